@@ -1,0 +1,1 @@
+"""Convert raw files to TFDS datasets."""

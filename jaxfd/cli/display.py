@@ -1,0 +1,99 @@
+"""Progress on stderr, and tables on stdout."""
+
+import os
+import sys
+from collections.abc import Sequence
+from typing import Self
+
+import jax
+import rich.box
+import rich.progress
+import rich.table
+from rich.console import Console
+
+from jaxfd.evaluation.results import OK, Result
+from jaxfd.evaluation.tables import Table, variant_text
+from jaxfd.methods import METHODS
+from jaxfd.workflows.observer import Observer
+
+LONG_RUN_SECONDS = 600
+CORE_SECONDS_PER_PIXEL = 1e-6  # of one image through ResNet-18 and back, on a recent x86 core
+
+
+def console(stderr: bool = False) -> Console:
+    """It shows text as it is, never as markup, and never wraps what goes to a file."""
+    width = None if (sys.stderr if stderr else sys.stdout).isatty() else 100_000
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, width=width)
+
+
+def show(table: Table) -> None:
+    grid = rich.table.Table(box=rich.box.SIMPLE_HEAD, show_edge=False)
+    for name in table.header:
+        grid.add_column(name, overflow="fold")
+    for row in table.rows:
+        grid.add_row(*row)
+    console().print(table.title, "", grid, *("", *table.notes) * bool(table.notes), sep="\n")
+
+
+def _windows_per_step(run: Result) -> int:
+    settings = run.settings
+    return 2 * max(settings.batch, settings.adapt_batch) if METHODS[run.method].adapts else settings.batch
+
+
+def _duration(seconds: float) -> str:
+    return f"{seconds / 3600:.1f} hours" if seconds > 5400 else f"{seconds / 60:.0f} minutes"
+
+
+class Progress(Observer):
+    """A bar with the time left, and a line for each finished run."""
+
+    def __init__(self) -> None:
+        columns = rich.progress.BarColumn(), rich.progress.TaskProgressColumn(), rich.progress.TimeRemainingColumn()
+        self.bar = rich.progress.Progress(
+            "{task.description}", *columns, "left", console=console(stderr=True), transient=True, speed_estimate_period=600
+        )
+        self.reached: dict[tuple[object, ...], int] = {}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.bar.stop()
+
+    def note(self, text: str) -> None:
+        self.bar.console.print(f"note: {text}")
+
+    def planned(self, runs: Sequence[Result]) -> None:
+        self.total, self.done, self.reached = len(runs), 0, {}
+        self._warn_if_long(runs)
+        for task in self.bar.task_ids:
+            self.bar.remove_task(task)
+        # Steps are weighed by their windows, so that quick baselines do not skew the time left.
+        self.task = self.bar.add_task("training", total=sum(_windows_per_step(r) * r.settings.steps for r in runs))
+        if self.bar.console.is_terminal:
+            self.bar.start()
+
+    def advanced(self, run: Result, step: int) -> None:
+        key = run.task, run.method, run.variant, run.seed
+        self.bar.advance(self.task, (step - self.reached.get(key, 0)) * _windows_per_step(run))
+        self.reached[key] = step
+
+    def finished(self, run: Result) -> None:
+        self.advanced(run, run.settings.steps)
+        self.done += 1
+        outcome = f"{100 * run.accuracy:.2f}%" if run.status == OK and run.accuracy is not None else run.status
+        words = [run.task, run.method, variant_text(run.variant), f"seed {run.seed}:", outcome]
+        left = self.bar.tasks[0].time_remaining
+        ending = f" (about {_duration(left)} left)" if left and left > 90 and not self.bar.console.is_terminal else ""
+        self.bar.console.print(f"[{self.done}/{self.total}] {' '.join(filter(None, words))}{ending}")
+
+    def _warn_if_long(self, runs: Sequence[Result]) -> None:
+        large = [run for run in runs if run.settings.network == "resnet18" and run.settings.image_size > 64]
+        work = sum(run.settings.steps * _windows_per_step(run) * run.settings.image_size**2 for run in large)
+        seconds = work * CORE_SECONDS_PER_PIXEL / min(os.cpu_count() or 1, 8)
+        if jax.default_backend() == "cpu" and seconds > LONG_RUN_SECONDS:
+            speedup = (large[0].settings.image_size / 64) ** 2
+            self.note(
+                f"on this CPU, expect roughly {_duration(seconds)}. "
+                f"--image-size 64 shrinks the image, not the signal, and is up to {speedup:.0f} times as fast"
+            )

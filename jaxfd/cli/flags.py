@@ -1,0 +1,58 @@
+"""Flags that several commands share. Those for settings are made from `Settings` itself."""
+
+import argparse
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from jaxfd.errors import InputError
+from jaxfd.settings import FIELDS, PAPERS, checked, flag
+
+if TYPE_CHECKING:
+    from jaxfd.data.recording import Access
+
+
+def _default_text(name: str, paper: str) -> str:
+    default = PAPERS[paper][""].get(name, FIELDS[name].default)
+    others = [f"{dataset} {changes[name]}" for dataset, changes in PAPERS[paper].items() if dataset and name in changes]
+    others += ["noisy_da and cnn_noisy 0.25"] * (name == "label_noise")
+    return "; ".join([str(default) or "none", *others])
+
+
+def add_settings(parser: argparse.ArgumentParser, paper: str) -> None:
+    group = parser.add_argument_group("settings")
+    for name, field in FIELDS.items():
+        choices = field.metadata["choices"]
+        text = field.metadata["help"] + (f": {', '.join(choices)}" if choices else "")
+        metavar = {int: "N", float: "X", str: "NAME"}[type(field.default)]
+        help_text = f"{text} (default: {_default_text(name, paper)})".replace("%", "%%")
+        group.add_argument(flag(name), metavar=metavar, help=help_text)
+    parser.add_argument(
+        "--width", type=int, metavar="N", help="runs trained at once (default: 1 on a CPU; else what fits, up to 64)"
+    )
+
+
+def settings_of(args: argparse.Namespace) -> dict[str, Any]:
+    return {name: checked(name, value) for name in FIELDS if (value := getattr(args, name)) is not None}
+
+
+def varied(specs: Sequence[str]) -> dict[str, list[Any]]:
+    grid: dict[str, list[Any]] = {}
+    for spec in specs:
+        name, equals, values = spec.partition("=")
+        if not equals:
+            raise InputError(f"--vary takes NAME=A,B,..., such as label_noise=0.1,0.25, not {spec!r}")
+        name = name.strip().replace("-", "_")
+        grid.setdefault(name, []).extend(checked(name, value.strip()) for value in values.split(","))
+    return grid
+
+
+def add_access(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--raw-dir", type=Path, metavar="DIR", help="raw files, in any layout (default: download them)")
+    parser.add_argument("--mirror", metavar="URL", help="download from this folder address (default: the publisher's)")
+
+
+def access_of(args: argparse.Namespace) -> "Access":
+    from jaxfd.data.recording import Access
+
+    return Access(args.raw_dir, getattr(args, "manifest", None), args.mirror, show_downloads=True)

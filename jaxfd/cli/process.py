@@ -1,0 +1,63 @@
+"""What a command, unlike a library, may do to its process: set it up, and end it with a message."""
+
+import argparse
+import contextlib
+import ctypes
+import logging
+import os
+import platform
+import sys
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from jaxfd.errors import InputError
+
+M_TRIM_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -4, -8
+
+
+def configure() -> None:
+    """Call this before JAX or TFDS is imported. The user's own variables win."""
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "jaxfd" / "compiled"
+    with contextlib.suppress(OSError):  # a read-only home costs only the cache
+        cache.mkdir(parents=True, exist_ok=True)
+    if os.access(cache, os.W_OK):
+        os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache))
+    os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+    os.environ.setdefault("NO_GCE_CHECK", "true")  # or Google's libraries look for a cloud metadata server
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    logging.getLogger("absl").setLevel(logging.ERROR)
+
+
+def keep_freed_memory() -> None:
+    """XLA's CPU kernels allocate scratch space at every call. If glibc hands it back to the system each time,
+    training spends a sixth of its time faulting the same pages in again."""
+    if platform.libc_ver()[0] == "glibc":
+        for option, value in ((M_MMAP_MAX, 0), (M_TRIM_THRESHOLD, 2**31 - 1), (M_ARENA_MAX, 1)):
+            ctypes.CDLL(None).mallopt(option, value)
+
+
+@contextlib.contextmanager
+def plain_errors() -> Iterator[None]:
+    """End with one message, and no traceback, on trouble that the user can mend."""
+    try:
+        yield
+    except BrokenPipeError:  # the reader, such as `head`, has all it wants
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except (InputError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(1)
+    except MemoryError:
+        print("error: out of memory: lower --width, or the number or length of the windows", file=sys.stderr)
+        sys.exit(1)
+    except KeyboardInterrupt:
+        print("interrupted: the same command resumes", file=sys.stderr)
+        sys.exit(130)
+
+
+def run(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> None:
+    """Read the flags, and call the function that they name as `run`."""
+    args = parser.parse_args(argv)
+    configure()
+    with plain_errors():
+        args.run(args)

@@ -1,0 +1,74 @@
+"""The study commands: `jaxfd noisy-da`, `jaxfd mkdcan`, and the scripts in `experiments/`."""
+
+import argparse
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jaxfd.cli import flags, process
+from jaxfd.errors import InputError
+from jaxfd.files import digest
+
+
+class Grid(NamedTuple):
+    """What a command runs when no flag says otherwise."""
+
+    tasks: Sequence[str]
+    methods: Sequence[str] = ()
+    vary: Mapping[str, Sequence[Any]] = {}
+    settings: Mapping[str, Any] = {}
+
+
+def add_flags(parser: argparse.ArgumentParser, name: str, paper: str, grids: Sequence[Grid], seeds: int = 3) -> None:
+    tasks = " ".join(dict.fromkeys(task for grid in grids for task in grid.tasks))
+    methods = " ".join(dict.fromkeys(method for grid in grids for method in grid.methods or ("cnn", paper)))
+    listed: dict[str, Any] = {"nargs": "+", "action": "extend"}
+    parser.add_argument(
+        "--task", metavar="T", help=f"<dataset>_<source>[+<source>]_<target>, or a group (default: {tasks})", **listed
+    )
+    parser.add_argument("--method", metavar="M", help=f"methods to compare (default: {methods})", **listed)
+    parser.add_argument("--seeds", type=int, default=seeds, metavar="N", help=f"run seeds 0 to N-1 (default: {seeds})")
+    parser.add_argument("--vary", metavar="NAME=A,B", help="sweep settings over these values (default: none)", **listed)
+    parser.add_argument("--out", type=Path, metavar="DIR", help="the run folder (default: one under runs/)")
+    parser.add_argument("--manifest", type=Path, metavar="FILE", help="your own recordings (default: a built-in dataset)")
+    flags.add_access(parser)
+    flags.add_settings(parser, paper)
+    parser.set_defaults(run=lambda args: _run(args, name, paper, grids))
+
+
+def _run(args: argparse.Namespace, name: str, paper: str, grids: Sequence[Grid]) -> None:
+    settings, vary = flags.settings_of(args), flags.varied(args.vary or [])
+    if both := settings.keys() & vary.keys():
+        raise InputError(f"{', '.join(both)} is both set and varied: leave one out")
+    if not args.task and (args.raw_dir or args.manifest) and grids[0].tasks[0].startswith("sim_"):
+        raise InputError("say which --task to run on these files, such as cwru_0_3: the default task is simulated")
+    process.keep_freed_memory()
+    from jaxfd.cli.display import Progress, show
+    from jaxfd.evaluation.results import OK
+    from jaxfd.evaluation.tables import accuracy_table
+    from jaxfd.workflows.folder import in_order
+    from jaxfd.workflows.plan import Study
+    from jaxfd.workflows.study import run_study
+
+    label = "".join(filter(lambda letter: letter.isalnum() or letter in "_+", (args.task or grids[0].tasks)[0]))
+    out = args.out or Path("runs", f"{name}-{label[:40]}-{digest([settings, str(args.manifest)])[:6]}")
+    results = {}
+    with Progress() as progress:
+        for grid in grids:
+            # A flag that fixes a setting takes it out of the grid; `--vary` replaces its values.
+            axes = {key: values for key, values in grid.vary.items() if key not in settings} | vary
+            tasks, methods = args.task or grid.tasks, args.method or grid.methods
+            study = Study(tasks, methods, args.seeds, {**grid.settings, **settings}, axes, paper)
+            for result in run_study(study, out, flags.access_of(args), args.width, progress):
+                results[result.task, result.method, result.variant, result.seed] = result
+    show(accuracy_table(in_order(list(results.values()))))
+    print(f"\nResults: {out / 'results.csv'}\nFigures and LaTeX: jaxfd report {out}")
+    if all(result.status != OK for result in results.values()):
+        raise InputError("every run diverged: lower --learning-rate or --adapt-weight")
+
+
+def script(name: str, description: str | None, paper: str, grids: Sequence[Grid], argv: Sequence[str] | None = None) -> None:
+    """Run `grids` into one folder, with all the flags of a study."""
+    parser = argparse.ArgumentParser(f"python -m experiments.{name}", description=description)
+    add_flags(parser, name, paper, grids)
+    process.run(parser, argv)

@@ -1,0 +1,117 @@
+"""The TFDS builders. Each holds whole recordings, with one config for each part and version of the raw files."""
+
+import contextlib
+import dataclasses
+import io
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import tensorflow_datasets as tfds
+from filelock import FileLock
+
+from jaxfd.data.recording import Part, Recording
+from jaxfd.errors import InputError
+
+SPLIT_BYTES = 2**28  # TFDS needs TensorFlow to write a split of over 1000 MiB
+_TEXTS = ("name", "label", "domain", "bearing")
+_NUMBERS = ("sample_rate", "rpm")
+
+
+class RecordingsBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+    VERSION = tfds.core.Version("1.0.0")
+    RELEASE_NOTES: ClassVar = {"1.0.0": "Whole recordings with their metadata."}
+
+    def __init__(self, part: Part, data_dir: Path) -> None:
+        self.part = part
+        config = tfds.core.BuilderConfig(name=f"{part.name}-{part.fingerprint}")
+        super().__init__(config=config, data_dir=data_dir, file_format="parquet")
+
+    def _info(self) -> tfds.core.DatasetInfo:
+        features: dict[str, Any] = {name: tfds.features.Text() for name in _TEXTS}
+        # As bytes, because TFDS rounds a plain float64 to float32.
+        features |= {name: tfds.features.Tensor(shape=(), dtype=np.float64, encoding="bytes") for name in _NUMBERS}
+        features["signal"] = tfds.features.Tensor(shape=(None,), dtype=np.float32, encoding="bytes")
+        return tfds.core.DatasetInfo(
+            builder=self,
+            description=self.__doc__,
+            features=tfds.features.FeaturesDict(features),
+            metadata=tfds.core.MetadataDict(),
+        )
+
+    def read_raw(self) -> None:
+        """Read the raw files. This comes before TFDS starts writing, so a bad file leaves nothing behind."""
+        notes: list[str] = []
+        self.raw = list(self.part.read(notes.append))
+        self.info.metadata["notes"] = notes
+
+    def _split_generators(self, dl_manager: Any) -> dict[str, Iterator[Any]]:
+        splits: list[list[Recording]] = [[]]
+        for recording in self.raw:
+            if splits[-1] and sum(r.signal.nbytes for r in (*splits[-1], recording)) > SPLIT_BYTES:
+                splits.append([])
+            splits[-1].append(recording)
+        return {f"part{place}": self._generate_examples(split) for place, split in enumerate(splits)}
+
+    def _generate_examples(self, recordings: list[Recording]) -> Iterator[tuple[int, dict[str, Any]]]:
+        for key, recording in enumerate(recordings):
+            yield key, {field.name: getattr(recording, field.name) for field in dataclasses.fields(Recording)}
+
+    def recordings(self) -> list[Recording]:
+        """All the prepared recordings, in order of name."""
+        found = [
+            Recording(
+                signal=example["signal"],
+                **{name: example[name].decode() for name in _TEXTS},
+                **{name: float(example[name]) for name in _NUMBERS},  # type: ignore[arg-type]
+            )
+            for split in self.as_data_source().values()
+            for example in split
+        ]
+        return sorted(found, key=lambda recording: recording.name)
+
+
+class JaxfdCwru(RecordingsBuilder):
+    """Drive-end vibration from the Case Western Reserve University Bearing Data Center, at 12 kHz."""
+
+
+class JaxfdPaderborn(RecordingsBuilder):
+    """Vibration from the Paderborn University KAt Bearing DataCenter (Lessmeier et al., 2016; CC BY-NC 4.0)."""
+
+
+class JaxfdSim(RecordingsBuilder):
+    """Simulated bearing vibration. No real machine was recorded."""
+
+
+class JaxfdManifest(RecordingsBuilder):
+    """A user's own recordings."""
+
+
+BUILDERS = {"cwru": JaxfdCwru, "paderborn": JaxfdPaderborn, "sim": JaxfdSim, "manifest": JaxfdManifest}
+
+
+def default_data_dir() -> Path:
+    return Path(tfds.core.constants.get_default_data_dir()).expanduser()
+
+
+def prepared(collection: str, part: Part, data_dir: Path) -> tuple[list[Recording], list[str]]:
+    """A part's recordings and the notes on its files, converted first if need be."""
+    locks = data_dir / BUILDERS[collection].name / ".locks"
+    locks.mkdir(parents=True, exist_ok=True)
+    with FileLock(locks / f"{part.name}.lock"):
+        try:
+            builder = BUILDERS[collection](part, data_dir)
+            if builder.is_prepared():
+                return builder.recordings(), builder.info.metadata["notes"]
+        except (OSError, ValueError, KeyError) as error:
+            folder = locks.parent / f"{part.name}-{part.fingerprint}"
+            raise InputError(f"the prepared data in {folder} is damaged: delete it to prepare it again") from error
+        for leftover in Path(builder.data_dir).parent.glob("incomplete.*"):  # of a conversion that was killed
+            shutil.rmtree(leftover)
+        builder.read_raw()
+        # TFDS prints its progress, and stdout belongs to the caller's results.
+        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+            builder.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
+        return builder.recordings(), builder.info.metadata["notes"]

@@ -1,0 +1,42 @@
+"""Scores of one run, and intervals over seeds."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+
+def confusion(labels: np.ndarray, predictions: np.ndarray, classes: int) -> np.ndarray:
+    """Counts `[true, predicted]` of the windows whose label is known, that is, not negative."""
+    known = labels >= 0
+    return np.bincount(labels[known] * classes + predictions[known], minlength=classes**2).reshape(classes, classes)
+
+
+def accuracy(counts: np.ndarray) -> float | None:
+    return float(np.trace(counts) / counts.sum()) if counts.any() else None
+
+
+def macro_f1(counts: np.ndarray) -> float | None:
+    """The mean F1 over the classes that occur or are predicted."""
+    mentions = counts.sum(0) + counts.sum(1)
+    return float(np.mean(2 * np.diag(counts)[mentions > 0] / mentions[mentions > 0])) if counts.any() else None
+
+
+class Estimate(NamedTuple):
+    mean: float
+    margin: float | None  # half the 95% t interval; None from a single value
+    count: int
+
+
+def estimate(values: Sequence[float]) -> Estimate | None:
+    """The mean of one value for each seed, with its interval.
+
+    >>> [round(number, 2) for number in estimate([90, 92, 94])]
+    [92.0, 4.97, 3]
+    """
+    from scipy.special import stdtrit
+
+    if len(values) < 2:
+        return Estimate(values[0], None, 1) if values else None
+    margin = stdtrit(len(values) - 1, 0.975) * np.std(values, ddof=1) / np.sqrt(len(values))
+    return Estimate(float(np.mean(values)), float(margin), len(values))

@@ -1,0 +1,77 @@
+"""Results gathered over seeds: means, intervals, and paired differences from source-only."""
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from jaxfd.evaluation.published import published_accuracy
+from jaxfd.evaluation.results import OK, Result
+from jaxfd.evaluation.scores import Estimate, estimate
+from jaxfd.methods import SOURCE_ONLY
+
+Key = TypeVar("Key")
+Variant = tuple[tuple[str, Any], ...]
+
+
+@dataclasses.dataclass(frozen=True)
+class Row:
+    """One method and variant, on one task or averaged over a dataset's tasks."""
+
+    task: str
+    method: str
+    variant: Variant
+    accuracy: Estimate | None
+    gain: Estimate | None  # over source-only, seed by seed
+    published: float | None
+    failures: list[str]
+    is_mean: bool = False
+
+
+def grouped(results: Iterable[Result], key: Callable[[Result], Key]) -> dict[Key, list[Result]]:
+    groups = defaultdict(list)
+    for result in results:
+        groups[key(result)].append(result)
+    return dict(groups)
+
+
+def _score(result: Result) -> float | None:
+    return result.accuracy if result.status == OK else None
+
+
+def _over_seeds(runs: list[Result], value: Callable[[Result], float | None]) -> Estimate | None:
+    """Average each seed over the tasks, then estimate over seeds. A seed that lacks a task is left out."""
+    tasks = {run.task for run in runs}
+    by_seed = ([value(run) for run in group] for group in grouped(runs, lambda run: run.seed).values())
+    return estimate([float(np.mean(np.array(v))) for v in by_seed if len(v) == len(tasks) and None not in v])
+
+
+def summarise(results: Sequence[Result]) -> list[Row]:
+    """A row for each task, method and variant, then their means over each dataset's tasks."""
+    baselines = grouped((r for r in results if r.method == SOURCE_ONLY), lambda r: (r.task, r.seed))
+
+    def gain(run: Result) -> float | None:
+        # Source-only has no label noise to vary, so it is matched on the varied settings that it does have.
+        matches = [
+            other
+            for other in baselines.get((run.task, run.seed), [])
+            if set(other.variant) <= set(run.variant)
+            and all(getattr(other.settings, name) == value for name, value in run.variant if name != "label_noise")
+        ]
+        mine, theirs = _score(run), _score(max(matches, key=lambda r: len(r.varied))) if matches else None
+        return None if run.method == SOURCE_ONLY or mine is None or theirs is None else mine - theirs
+
+    def row(task: str, runs: list[Result], is_mean: bool = False) -> Row:
+        figures = [published_accuracy(run) for run in {run.task: run for run in runs}.values()]
+        published = None if None in figures else float(np.mean(np.array(figures)))
+        failures = [f"{r.task} {r.method} seed {r.seed}: {r.status}" for r in runs if r.status != OK]
+        scores = _over_seeds(runs, _score), _over_seeds(runs, gain)
+        return Row(task, runs[0].method, runs[0].variant, *scores, published, failures, is_mean)
+
+    rows = [row(key[0], runs) for key, runs in grouped(results, lambda r: (r.task, r.method, r.variant)).items()]
+    for key, runs in grouped(results, lambda r: (r.dataset, len(r.sources), r.method, r.variant)).items():
+        if (count := len({run.task for run in runs})) > 1:
+            rows.append(row(f"mean of {count} {key[0]}" + f" ({key[1]} sources)" * (key[1] > 1), runs, is_mean=True))
+    return rows

@@ -1,0 +1,51 @@
+"""The networks of the noisy-label paper: its 1-D CNN and the dense baseline."""
+
+import flax.linen as nn
+from jax import Array
+
+from jaxfd.models.conv1d import Blocked
+
+# Flax's default shrinks the signal at each ReLU. MMD ignores scale, so its gradient on small features is large,
+# and can kill every unit before the classifier has learnt anything.
+KERNEL_INIT = nn.initializers.he_normal()
+
+
+class BlockConv(nn.Module):
+    """`nn.Conv` with 'SAME' padding and the same parameters, on the blocked layout."""
+
+    filters: int
+    taps: int
+
+    @nn.compact
+    def __call__(self, signal: Blocked) -> Blocked:
+        kernel = self.param("kernel", KERNEL_INIT, (self.taps, signal.values.shape[1], self.filters))
+        return signal.conv(kernel, self.param("bias", nn.initializers.zeros, (self.filters,)))
+
+
+class CNN(nn.Module):
+    """`depth` stacks of two convolutions and a max-pool: `[domains, batch, time]` to `[domains, batch, dim]`."""
+
+    filters: int
+    taps: int
+    depth: int
+
+    @nn.compact
+    def __call__(self, windows: Array, train: bool) -> Array:
+        signal = Blocked.of(windows.reshape(-1, windows.shape[-1], 1), self.taps, self.depth)
+        for stack in range(self.depth):
+            signal = BlockConv(self.filters, self.taps, name=f"conv{2 * stack}")(signal).relu()
+            signal = BlockConv(self.filters, self.taps, name=f"conv{2 * stack + 1}")(signal).relu_pool()
+        return signal.signals().reshape(*windows.shape[:-1], -1)
+
+
+class Dense(nn.Module):
+    """`layers` dense layers with ReLU."""
+
+    units: int
+    layers: int
+
+    @nn.compact
+    def __call__(self, features: Array, train: bool) -> Array:
+        for layer in range(self.layers):
+            features = nn.relu(nn.Dense(self.units, kernel_init=KERNEL_INIT, name=f"dense{layer}")(features))
+        return features

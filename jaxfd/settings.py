@@ -1,0 +1,174 @@
+"""Every setting of a run, with its default, its limits and its help text. Flags are made from these."""
+
+import dataclasses
+import difflib
+import math
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from jaxfd.errors import InputError
+
+Kind = Literal["data", "static", "traced"]
+IMAGE_ENCODINGS = ("gadf_dft", "gadf", "gasf_dft", "gasf", "rp_dft", "rp")
+SPLITS = {
+    "time": "each recording is cut by time before windowing, so no sample is in both training and test",
+    "random": "overlapping windows are split at random, so training and test share samples "
+    "(our inference of the published protocol)",
+    "bearing": "the target's bearings are absent from the sources, and its recordings are cut by time",
+    "none": "whole recordings are used, so the target is scored on the signals it was adapted to, without their labels",
+}
+
+
+def _setting(
+    default: Any, kind: Kind, text: str, low: float = 1, high: float = 1e6, choices: tuple[str, ...] = ()
+) -> Any:
+    """`data` settings choose windows, `static` ones shape the compiled program, and `traced` ones are its inputs."""
+    return dataclasses.field(
+        default=default, metadata={"kind": kind, "help": text, "range": (low, high), "choices": choices}
+    )
+
+
+@dataclasses.dataclass(frozen=True)
+class Settings:
+    """The defaults are those of the noisy-label paper on CWRU. `PAPERS` holds what differs elsewhere."""
+
+    window: int = _setting(1000, "data", "samples in a window", 8, 65536)
+    windows_per_class: int = _setting(100, "data", "training windows for each class in each domain")
+    test_windows_per_class: int = _setting(100, "data", "target test windows for each class")
+    split: str = _setting("time", "data", "how training and test windows are kept apart", choices=tuple(SPLITS))
+    fold: int = _setting(0, "data", "test on this fifth of each recording, 1 to 5; 0 tests on the last 30%", 0, 5)
+    fifth_bearing: str = _setting(
+        "KA06", "data", "the fifth bearing of `pu`", choices=("KA01", "KA03", "KA06", "KA07", "KA08", "KA09")
+    )
+    snr_db: float = _setting(2.0, "traced", "signal-to-noise ratio of the target, in dB; inf adds no noise", -60, math.inf)
+    source_snr_db: float = _setting(math.inf, "traced", "the same for the sources, as augmentation", -60, math.inf)
+
+    network: str = _setting("cnn", "static", "the trunk", choices=("cnn", "mlp", "resnet18"))
+    encoding: str = _setting(
+        "raw", "static", "what the trunk sees; images go to resnet18", choices=("raw", "spectrum", *IMAGE_ENCODINGS)
+    )
+    image_size: int = _setting(224, "static", "side of the image given to resnet18, in pixels", 16, 1024)
+    pretrained: str = _setting(
+        "", "static", "start resnet18 from a safetensors file or a Hugging Face model, such as timm/resnet18.a1_in1k"
+    )
+    filters: int = _setting(40, "static", "filters in each 1-D convolution", 1, 1024)
+    filter_length: int = _setting(25, "static", "length of a 1-D filter, in samples", 1, 1024)
+    depth: int = _setting(3, "static", "stacks of two convolutions and a pool", 1, 8)
+    dense: int = _setting(128, "static", "units in a dense layer", 1, 16384)
+    dropout: float = _setting(0.5, "static", "share of the features dropped before the classifier", 0, 0.99)
+
+    steps: int = _setting(500, "traced", "parameter updates", 1, 10_000_000)
+    batch: int = _setting(32, "static", "source windows in a step's cross-entropy", 1, 65536)
+    adapt_batch: int = _setting(100, "static", "source and target windows in a step's alignment", 2, 65536)
+    learning_rate: float = _setting(0.018, "traced", "SGD's starting rate", 0, 1e30)
+    schedule: str = _setting(
+        "cosine", "static", "how the rate falls; annealed is (1 + 10p)^-0.75", choices=("cosine", "annealed", "constant")
+    )
+    momentum: float = _setting(0.9, "traced", "SGD's momentum", 0, 0.999)
+    weight_decay: float = _setting(0.0, "traced", "L2 penalty added to each gradient", 0, 1)
+    clip_norm: float = _setting(5.0, "static", "largest gradient norm; inf never clips", 1e-6, math.inf)
+    adapt_weight: float = _setting(1.0, "traced", "weight of the method's penalties", 0)
+    ramp: str = _setting("sigmoid", "static", "how that weight rises from 0", choices=("sigmoid", "none"))
+    label_noise: float = _setting(0.0, "traced", "upper end of the random label mass moved to wrong classes", 0, 1)
+    label_smoothing: float = _setting(0.0, "traced", "fixed label mass moved to wrong classes", 0, 1)
+
+    components: int = _setting(20, "static", "dimensions kept by tca, jda, bda and gfk", 1, 1024)
+    ridge: float = _setting(0.1, "static", "regularisation lambda of tca, jda and bda", 1e-9)
+    rounds: int = _setting(10, "static", "pseudo-label rounds of jda and bda", 1, 100)
+    balance: float = _setting(0.5, "static", "bda's mu: 0 aligns only the marginals, 1 only the classes", 0, 1)
+    svm_cost: float = _setting(10.0, "static", "the SVM's C", 1e-6)
+
+    def of_kind(self, kind: Kind) -> dict[str, Any]:
+        return {name: getattr(self, name) for name, field in FIELDS.items() if field.metadata["kind"] == kind}
+
+    def static(self) -> "Settings":
+        """Only what shapes the compiled program, so that runs which differ in the rest compare equal."""
+        return Settings(**self.of_kind("static"))
+
+
+FIELDS = {field.name: field for field in dataclasses.fields(Settings)}
+
+# What each paper changes, for all datasets ("") and then for single ones. "manifest" is a user's own recordings.
+_SHORT_PADERBORN = {"window": 500, "windows_per_class": 700, "test_windows_per_class": 300}
+_LONG_PADERBORN = {"window": 600, "windows_per_class": 400, "test_windows_per_class": 400, "steps": 800}
+PAPERS: dict[str, dict[str, dict[str, Any]]] = {
+    "noisy_da": {
+        "": {},
+        "pu": _LONG_PADERBORN,
+        "pu15": _LONG_PADERBORN,
+        "sim": {"window": 512, "windows_per_class": 200, "adapt_batch": 48, "steps": 300},
+        "manifest": {"snr_db": math.inf},
+    },
+    "mkdcan": {
+        "": {
+            "window": 512,
+            "windows_per_class": 210,
+            "test_windows_per_class": 90,
+            "snr_db": math.inf,
+            "network": "resnet18",
+            "encoding": "gadf_dft",
+            "dropout": 0.0,
+            "steps": 800,
+            "adapt_batch": 32,
+            "learning_rate": 0.01,
+            "schedule": "annealed",
+            "weight_decay": 5e-4,
+            "clip_norm": math.inf,
+        },
+        "pu": _SHORT_PADERBORN,
+        "pu15": _SHORT_PADERBORN,
+        "sim": {"steps": 300},
+    },
+}
+
+
+def flag(name: str) -> str:
+    return "--" + name.replace("_", "-")
+
+
+def checked(name: str, value: Any) -> Any:
+    """A setting's value, given as text or as itself, in its own type and within its limits."""
+    if name not in FIELDS:
+        close = difflib.get_close_matches(name, FIELDS) or FIELDS
+        raise InputError(f"no setting {name!r}: choose from {', '.join(close)}")
+    field = FIELDS[name]
+    kind, choices, (low, high) = type(field.default), field.metadata["choices"], field.metadata["range"]
+    try:
+        parsed = kind(str(value))
+    except ValueError:
+        raise InputError(f"{flag(name)} takes a {'whole ' if kind is int else ''}number, not {value!r}") from None
+    if choices and parsed not in choices:
+        raise InputError(f"{flag(name)} takes one of {', '.join(choices)}, not {value!r}")
+    if kind is not str and not low <= parsed <= high:
+        raise InputError(f"{flag(name)} must be between {low:g} and {high:g}, not {value}")
+    return parsed
+
+
+def resolve(paper: str, dataset: str, *layers: Mapping[str, Any]) -> Settings:
+    """A paper's settings on a dataset, overridden by each of `layers` in turn."""
+    given = {name: checked(name, value) for layer in layers for name, value in layer.items()}
+    # Either of the network and the encoding implies the other, so one flag is enough to switch.
+    if "network" in given:
+        given.setdefault("encoding", "gadf_dft" if given["network"] == "resnet18" else "raw")
+    elif "encoding" in given:
+        given["network"] = "resnet18" if given["encoding"] in IMAGE_ENCODINGS else "cnn"
+    settings = Settings(**PAPERS[paper][""] | PAPERS[paper].get(dataset, {}) | given)
+    _check_together(settings)
+    return settings
+
+
+def _check_together(settings: Settings) -> None:
+    if (settings.network == "resnet18") != (settings.encoding in IMAGE_ENCODINGS):
+        raise InputError(
+            f"--network {settings.network} cannot take --encoding {settings.encoding}: "
+            "resnet18 takes the images, and cnn and mlp take raw or spectrum"
+        )
+    if settings.pretrained and settings.network != "resnet18":
+        raise InputError(f"--pretrained needs --network resnet18, not {settings.network}")
+    length = settings.window // 2 if settings.encoding == "spectrum" else settings.window
+    if settings.network == "cnn" and length < 2**settings.depth:
+        raise InputError(f"--depth {settings.depth} pools a --window of {settings.window} away: change one of them")
+    if settings.label_noise + settings.label_smoothing > 1:
+        raise InputError("--label-noise and --label-smoothing together cannot move more than all of a label's mass")
+    if settings.fold and settings.split in ("random", "none"):
+        raise InputError(f"--fold cuts recordings by time, so it cannot go with --split {settings.split}")

@@ -1,0 +1,1 @@
+"""One run (`run`), many runs at once (`sweep`), and their checkpoints."""

@@ -1,0 +1,1 @@
+"""What happens to a window before a network sees it: noise, scaling, spectra and images."""

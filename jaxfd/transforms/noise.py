@@ -1,0 +1,21 @@
+"""Noise on signals and on labels."""
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+
+def with_noise(key: Array, windows: Array, snr_db: ArrayLike) -> Array:
+    """Add white Gaussian noise `snr_db` below each window's own power. An infinite ratio adds none."""
+    spread = windows.std(-1, keepdims=True) * 10.0 ** (-jnp.asarray(snr_db) / 20)
+    return windows + spread * jax.random.normal(key, windows.shape, windows.dtype)
+
+
+def noisy_labels(key: Array, labels: Array, classes: int, noise_range: ArrayLike, smoothing: ArrayLike = 0.0) -> Array:
+    """Soft labels `[batch, classes]` that move some mass from the true class evenly onto the wrong ones.
+
+    The mass is `smoothing` plus a fresh draw for each sample, uniform on `[0, noise_range]`.
+    """
+    moved = (smoothing + noise_range * jax.random.uniform(key, labels.shape))[:, None]
+    return jnp.where(jax.nn.one_hot(labels, classes, dtype=bool), 1 - moved, moved / (classes - 1))

@@ -1,0 +1,1 @@
+"""What a user asks for: a study, a report, a fit, a prediction."""

@@ -1,0 +1,96 @@
+"""A run folder: `jaxfd.json`, `results.csv`, and a folder under `runs/` for each run."""
+
+import contextlib
+import json
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock, Timeout
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save
+
+from jaxfd.errors import InputError
+from jaxfd.evaluation.results import Result, results_csv
+from jaxfd.files import digest, write_atomically
+from jaxfd.methods import METHODS
+
+FORMAT_VERSION = 1
+MARKER, LOCK = "jaxfd.json", ".jaxfd.lock"
+
+
+class RunFolder:
+    def __init__(self, path: Path | str) -> None:
+        self.path = Path(path)
+
+    def check_format(self) -> None:
+        marker = self.path / MARKER
+        if not marker.is_file():
+            raise InputError(f"{self.path} is not a run folder, since it has no {MARKER}: give the --out of a study or fit")
+        with damaged(marker):
+            version = int(json.loads(marker.read_bytes())["format"])
+        if version > FORMAT_VERSION:
+            raise InputError(f"{self.path} has format {version}, and this jaxfd reads up to {FORMAT_VERSION}: upgrade it")
+
+    @contextlib.contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Create the folder if need be, and keep other commands from writing to it meanwhile."""
+        if self.path.exists() and not self.path.is_dir():
+            raise InputError(f"--out {self.path} is a file: choose a folder")
+        if not (self.path / MARKER).exists() and any((self.path / name).exists() for name in ("results.csv", "runs")):
+            raise InputError(f"--out {self.path} holds results that jaxfd did not write: choose another folder")
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = FileLock(self.path / LOCK).acquire(blocking=False)
+        except Timeout:
+            raise InputError(f"another command is writing to {self.path}: wait for it, or choose another --out") from None
+        with lock:
+            if not (self.path / MARKER).exists():
+                write_atomically(self.path / MARKER, json.dumps({"format": FORMAT_VERSION}))
+            self.check_format()
+            yield
+
+    def place(self, run: Result) -> Path:
+        """A run's own folder. The hash tells apart runs whose readable names agree."""
+        readable = re.sub(r"[^A-Za-z0-9_+.-]", "_", f"{run.task[:60]}-{run.method}-seed{run.seed}")
+        return self.path / "runs" / f"{readable}-{digest([run.dataset, run.task, run.method, run.variant])[:8]}"
+
+    def results(self) -> list[Result]:
+        """Every run that has started, in the order of the tables."""
+        self.check_format()
+        found = []
+        for path in (self.path / "runs").glob("*/run.json"):
+            with damaged(path):
+                found.append(Result.from_json(path.read_text(encoding="utf-8")))
+        return in_order(found)
+
+    def record(self, run: Result) -> None:
+        write_atomically(self.place(run) / "run.json", run.to_json())
+
+    def write_table(self, results: list[Result]) -> None:
+        write_atomically(self.path / "results.csv", results_csv(in_order(results)))
+
+    def write_arrays(self, run: Result, name: str, arrays: dict[str, np.ndarray]) -> None:
+        contiguous = {key: np.asarray(array, order="C") for key, array in arrays.items()}
+        write_atomically(self.place(run) / f"{name}.safetensors", save(contiguous))
+
+    def arrays(self, run: Result, name: str) -> dict[str, np.ndarray]:
+        path = self.place(run) / f"{name}.safetensors"
+        with damaged(path):
+            return load_file(path)
+
+
+def in_order(results: list[Result]) -> list[Result]:
+    rank = {name: place for place, name in enumerate(METHODS)}
+    return sorted(results, key=lambda r: (r.task, rank.get(r.method, len(rank)), r.method, r.variant, r.seed))
+
+
+@contextlib.contextmanager
+def damaged(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except (ValueError, KeyError, TypeError, FileNotFoundError, SafetensorError) as error:
+        raise InputError(
+            f"{path} is missing or damaged: restore it, or delete {path.parent} and run the same command again"
+        ) from error

@@ -1,0 +1,123 @@
+"""Flatten a study into its runs, and check them against what a folder already holds."""
+
+import dataclasses
+import functools
+import importlib.metadata
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxfd.data.store import Corpus
+from jaxfd.data.tasks import Task
+from jaxfd.data.windows import TaskWindows, joined, task_windows
+from jaxfd.errors import InputError
+from jaxfd.evaluation.results import Result
+from jaxfd.files import file_digest
+from jaxfd.methods import METHODS, SOURCE_ONLY, Method, method_named
+from jaxfd.models.pretrained import weights_file
+from jaxfd.settings import FIELDS, PAPERS, Settings, checked, flag, resolve
+from jaxfd.training.problem import Problem
+
+MOST_RUNS = 100_000
+MOST_WINDOW_BYTES = 2**32  # of one domain of one run
+
+
+@dataclasses.dataclass(frozen=True)
+class Study:
+    """Tasks x methods x varied settings x seeds."""
+
+    tasks: Sequence[str]
+    methods: Sequence[str] = ()  # by default, source-only and the paper's method
+    seeds: int = 3
+    settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    vary: Mapping[str, Sequence[Any]] = dataclasses.field(default_factory=dict)
+    paper: str = "noisy_da"  # whose settings are the defaults
+
+    def settings_for(self, dataset: str, method: Method, variant: Mapping[str, Any]) -> Settings:
+        return resolve(self.paper, dataset, method.defaults, self.settings, variant, method.pinned)
+
+
+@dataclasses.dataclass(frozen=True)
+class Run:
+    """A run that is planned. Its windows are cut when they are needed, so that a long plan stays small."""
+
+    record: Result
+    method: Method
+    task: Task
+    corpus: Corpus
+
+    def windows(self) -> TaskWindows:
+        return task_windows(self.corpus, self.task, self.record.settings, self.record.seed)
+
+    def problem(self, windows: TaskWindows) -> Problem:
+        """What the method may see. This is where the target's labels are left behind."""
+        sources = windows.sources if self.method.head_per_source else [joined(windows.sources)]
+        if self.method.trains_on_target_labels:
+            known = windows.target.labels >= 0
+            if not known.any():
+                raise InputError(f"{self.record.method} needs target labels, and {self.task.name} has none")
+            return Problem.of([(windows.target.values[known], windows.target.labels[known])], windows.target.values[:0])
+        return Problem.of(sources, windows.target.values if self.method.adapts else windows.target.values[:0])
+
+
+@functools.cache
+def _versions() -> dict[str, str]:
+    names = ("jaxfd", "jax", "flax", "optax", "numpy")
+    return {name: importlib.metadata.version(name) for name in names} | {"device": jax.devices()[0].device_kind}
+
+
+@functools.cache
+def _pretrained_hash(source: str) -> dict[str, str]:
+    return {"pretrained": file_digest(weights_file(source))[:16]} if source else {}
+
+
+def variants(study: Study, tasks: Sequence[Task]) -> list[tuple[Task, str, list[str], Settings]]:
+    """Each task, method, list of varied names and settings, once. All are checked before any data is read."""
+    if study.paper not in PAPERS:
+        raise InputError(f"no paper {study.paper!r}: choose from {', '.join(PAPERS)}")
+    grid = {name: [checked(name, value) for value in study.vary[name]] for name in sorted(study.vary)}
+    names = study.methods or (SOURCE_ONLY, study.paper)
+    if not 1 <= study.seeds * len(tasks) * len(names) * np.prod([len(v) for v in grid.values()], dtype=float) <= MOST_RUNS:
+        raise InputError(f"a study has 1 to {MOST_RUNS:,} runs: change --seeds, --task or --vary")
+    found = {}
+    for task, name, values in itertools.product(tasks, names, itertools.product(*grid.values())):
+        method = method_named(name)
+        variant = {key: value for key, value in zip(grid, values, strict=True) if key not in method.pinned}
+        settings = study.settings_for(task.dataset, method, variant)
+        found[task, name, settings] = task, name, list(variant), settings
+    return list(found.values())
+
+
+def plan(study: Study, tasks: Sequence[Task], corpus_of: Callable[[Task, Settings], Corpus]) -> list[Run]:
+    runs = []
+    for task, name, varied, settings in variants(study, tasks):
+        corpus = corpus_of(task, settings)
+        count = len(corpus.classes) * max(settings.windows_per_class, settings.test_windows_per_class)
+        if 4 * count * settings.window > MOST_WINDOW_BYTES:
+            raise InputError("a domain's windows would take over 4 GiB: lower --windows-per-class or --window")
+        origin, hashes, notes = corpus.provenance
+        record = Result(
+            *(study.paper, task.dataset, task.name, list(task.sources), name, 0, settings, varied, list(corpus.classes)),
+            *(corpus.recordings[0].sample_rate, origin, hashes | _pretrained_hash(settings.pretrained), notes, _versions()),
+        )
+        runs += [Run(dataclasses.replace(record, seed=seed), METHODS[name], task, corpus) for seed in range(study.seeds)]
+    return runs
+
+
+def conflict(study: Study, planned: Sequence[Run], earlier: Result) -> str | None:
+    """Why an earlier run cannot share a table with this study's, if it cannot."""
+    if earlier.paper != study.paper:
+        return f"runs with the settings of {earlier.paper}"
+    # A method that another program registered is unknown here, but then this study cannot run it again either.
+    if earlier.method in METHODS:
+        now = study.settings_for(earlier.dataset, METHODS[earlier.method], dict(earlier.variant))
+        for name in FIELDS:
+            if (then := getattr(earlier.settings, name)) != getattr(now, name):
+                return f"runs with {flag(name)} {then}, where this command has {getattr(now, name)}"
+    for hashes in {id(run.corpus): run.record.hashes for run in planned if run.task.dataset == earlier.dataset}.values():
+        if changed := [part for part in hashes if earlier.hashes.get(part, hashes[part]) != hashes[part]]:
+            return f"runs on other raw data ({earlier.dataset} {', '.join(changed)} has changed)"
+    return None

@@ -1,0 +1,79 @@
+"""Decide which runs share a compiled program, and how many go through it at once."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import jax
+
+from jaxfd.errors import InputError
+from jaxfd.evaluation.results import Result
+from jaxfd.training import checkpoints, sweep
+from jaxfd.training.run import State
+from jaxfd.workflows.cohort import checkpoint_folder, inputs_of, train_cohort, trainer_of
+from jaxfd.workflows.folder import RunFolder
+from jaxfd.workflows.observer import Observer
+from jaxfd.workflows.plan import Run
+
+OUT_OF_MEMORY = (
+    "one run does not fit in memory even at --width 1: lower --image-size, --adapt-batch, --batch or --window"
+)
+
+
+def by_program(runs: Sequence[Run]) -> list[list[Run]]:
+    """Runs in groups of one shape. Cutting their windows here also finds every data fault before training."""
+    groups, known = defaultdict(list), {}
+    for run in runs:
+        settings = run.record.settings
+        cut = run.task, run.record.method, *settings.of_kind("data").values(), settings.split == "bearing" and run.record.seed
+        if cut not in known:
+            known[cut] = sweep.shapes(inputs_of(run, run.windows()))
+        groups[trainer_of(run), known[cut], settings.steps].append(run)
+    return list(groups.values())
+
+
+def train_group(
+    group: Sequence[Run], is_done: Callable[[Run], bool], width: int | None, folder: RunFolder, observer: Observer
+) -> Iterator[Result]:
+    """Train a group's unfinished runs. The width depends on the whole group, so a resumed sweep rounds as before."""
+    most = width or sweep.default_width()
+    while pending := [run for run in group if not is_done(run)]:
+        first = pending[0]
+        chosen, length = sweep.even_width(len(group), most), sweep.scan_length(first.record.settings.steps)
+        try:
+            program = sweep.Program(trainer_of(first), inputs_of(first, first.windows()), chosen, length)
+            most = chosen * sweep.bytes_free() // program.bytes_needed
+            if most >= chosen:
+                for start in range(0, len(pending), chosen):
+                    yield from _train_turn(program, pending[start : start + chosen], folder, observer)
+                return
+        except jax.errors.JaxRuntimeError as error:
+            if "RESOURCE_EXHAUSTED" not in str(error):
+                raise
+            most = chosen // 2
+        if chosen == 1:
+            raise InputError(OUT_OF_MEMORY)
+        most = max(most, 1)
+        observer.note(f"{chosen} runs at once do not fit in memory, so --width is lowered to {most}")
+
+
+def _train_turn(program: sweep.Program, runs: Sequence[Run], folder: RunFolder, observer: Observer) -> Iterator[Result]:
+    """A kill between two runs' checkpoints leaves them at different steps; those then go one after the other."""
+    by_step: dict[int, list[tuple[Run, Any]]] = defaultdict(list)
+    for run in runs:
+        resumed = _resume(run, program.state_shape, folder, observer)
+        by_step[resumed[1].steps if resumed else 0].append((run, resumed))
+    for step, members in by_step.items():
+        resumed_runs = [resumed for _, resumed in members] if step else []
+        yield from train_cohort(program, [run for run, _ in members], resumed_runs, folder, observer)
+
+
+def _resume(run: Run, like: State, folder: RunFolder, observer: Observer) -> tuple[State, Result] | None:
+    place = checkpoint_folder(folder, run.record)
+    try:
+        found = checkpoints.load(place, like)
+        return (found[0], Result.from_json(found[1])) if found else None
+    except Exception:  # Orbax and TensorStore raise many types. Starting again gives the same result.
+        observer.note(f"the checkpoint in {place} is damaged, so that run starts again")
+        checkpoints.discard(place)
+        return None
