@@ -1,0 +1,134 @@
+"""The same training steps in PyTorch, written to be fast: channels-last, one pass for both domains where the
+network allows it, a Gram-matrix MMD, the closed-form GADF spectrum and a fused optimiser."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from jaxfd.settings import Settings
+
+
+def gram_mmd(x: Tensor, y: Tensor) -> Tensor:
+    rows = torch.cat([x, y]).float()
+    norms = rows.square().sum(1)
+    squared = torch.addmm(norms[:, None] + norms, rows, rows.T, alpha=-2).clamp_min(0)
+    bandwidth = squared.detach().sum() / (len(rows) * (len(rows) - 1))
+    kernel = sum(torch.exp(squared * (-1 / (bandwidth * 2.0**power))) for power in range(-2, 3))
+    signs = torch.cat([rows.new_full((len(x),), 1 / len(x)), rows.new_full((len(y),), -1 / len(y))])
+    return signs @ kernel @ signs
+
+
+def _standardised(windows: Tensor) -> Tensor:
+    return (windows - windows.mean(-1, keepdim=True)) / windows.std(-1, keepdim=True)
+
+
+class NoisyLabelLoss(nn.Module):
+    def __init__(self, settings: Settings, classes: int) -> None:
+        super().__init__()
+        layers: list[nn.Module] = []
+        for layer in range(2 * settings.depth):
+            shape = (1, settings.filter_length)
+            layers.append(nn.Conv2d(settings.filters if layer else 1, settings.filters, shape, padding=(0, shape[1] // 2)))
+            layers += [nn.MaxPool2d((1, 2))] * (layer % 2) + [nn.ReLU(inplace=not layer % 2)]
+        flat = settings.filters * (settings.window >> settings.depth)
+        self.features = nn.Sequential(*layers, nn.Flatten(), nn.Linear(flat, settings.dense), nn.ReLU())
+        self.classifier = nn.Sequential(nn.Dropout(settings.dropout), nn.Linear(settings.dense, classes))
+        self.settings, self.classes = settings, classes
+        for module in self.features:
+            if isinstance(module, nn.Conv2d | nn.Linear):
+                nn.init.kaiming_normal_(module.weight)
+
+    def forward(self, source: Tensor, labels: Tensor, target: Tensor, head: int) -> Tensor:
+        settings, labelled = self.settings, slice(self.settings.batch)
+        target = target + torch.randn_like(target) * target.std(-1, keepdim=True) * 10 ** (-settings.snr_db / 20)
+        windows = _standardised(torch.cat([source, target]))[:, None, None].contiguous(memory_format=torch.channels_last)
+        source, target = self.features(windows).chunk(2)
+        moved = settings.label_noise * torch.rand_like(source[labelled, :1], dtype=torch.float32)
+        soft = torch.where(functional.one_hot(labels[labelled], self.classes).bool(), 1 - moved, moved / (self.classes - 1))
+        loss = functional.cross_entropy(self.classifier(source[labelled]), soft)
+        with torch.autocast(source.device.type, enabled=False):
+            return loss + gram_mmd(source, target)
+
+
+def _conv_norm(channels: int, filters: int, taps: int, stride: int = 1) -> nn.Module:
+    return nn.Sequential(nn.Conv2d(channels, filters, taps, stride, taps // 2, bias=False), nn.BatchNorm2d(filters))
+
+
+class _Block(nn.Module):
+    def __init__(self, channels: int, filters: int) -> None:
+        super().__init__()
+        stride = filters // channels
+        self.residual = nn.Sequential(_conv_norm(channels, filters, 3, stride), nn.ReLU(True), _conv_norm(filters, filters, 3))
+        self.shortcut = _conv_norm(channels, filters, 1, stride) if stride > 1 else nn.Identity()
+
+    def forward(self, maps: Tensor) -> Tensor:
+        return self.residual(maps).add_(self.shortcut(maps)).relu_()
+
+
+class MKDCANLoss(nn.Module):
+    def __init__(self, settings: Settings, classes: int) -> None:
+        super().__init__()
+        widths = (64, 64, 64, 128, 128, 256, 256, 512, 512)
+        stem = _conv_norm(1, 64, 7, 2), nn.ReLU(True), nn.MaxPool2d(3, 2, 1)
+        self.trunk = nn.Sequential(*stem, *map(_Block, widths, widths[1:]))
+        shapes = (512, 256, 1), (256, 256, 3), (256, 256, 1)
+        self.branches = nn.ModuleList(
+            nn.Sequential(*(nn.Sequential(_conv_norm(*shape), nn.ReLU(True)) for shape in shapes)) for _ in range(2)
+        )
+        self.classifiers = nn.ModuleList(nn.Linear(256, classes) for _ in range(2))
+        self.size = settings.image_size
+
+    def images(self, windows: Tensor) -> Tensor:
+        points = windows.unflatten(-1, (256, -1)).mean(-1)
+        low, high = points.aminmax(dim=-1, keepdim=True)
+        cos = (2 * points - low - high) / (high - low)
+        cos, sin = (torch.fft.fftshift(torch.fft.fft(part), -1) for part in (cos, (1 - cos**2).clamp_min(0).sqrt()))
+        left = torch.stack([sin.real, -sin.imag, -cos.real, cos.imag], -1)
+        real = left @ torch.stack([cos.real, cos.imag, sin.real, sin.imag], 1)
+        imaginary = left @ torch.stack([cos.imag, -cos.real, sin.imag, -sin.real], 1)
+        image = torch.hypot(real, imaginary).log1p_()[:, None]
+        image = functional.interpolate(image, self.size, mode="bilinear", antialias=True)
+        return image.contiguous(memory_format=torch.channels_last)
+
+    def forward(self, source: Tensor, labels: Tensor, target: Tensor, head: int) -> Tensor:
+        with torch.autocast(source.device.type, enabled=False):
+            source, target = self.images(source), self.images(target)
+        own, shared = self.branches[head](self.trunk(source)).mean((2, 3)), self.trunk(target)
+        others = [branch(shared).mean((2, 3)) for branch in self.branches]
+        first, second = (classify(part).softmax(1) for classify, part in zip(self.classifiers, others, strict=True))
+        loss = functional.cross_entropy(self.classifiers[head](own), labels) + (first - second).abs().mean()
+        with torch.autocast(source.device.type, enabled=False):
+            return loss + gram_mmd(own, others[head])
+
+
+def stepper(
+    settings: Settings, problem: Any, classes: int, steps: int, device: str, bfloat16: bool, compiled: bool
+) -> Callable[[], None]:
+    """A function that takes `steps` whole training steps."""
+    module: Any = (MKDCANLoss if settings.network == "resnet18" else NoisyLabelLoss)(settings, classes)
+    module = module.to(device).to(memory_format=torch.channels_last)
+    loss = torch.compile(module) if compiled else module
+    parameters = list(module.parameters())
+    optimiser = torch.optim.SGD(
+        parameters, settings.learning_rate / 10, settings.momentum, weight_decay=settings.weight_decay, fused=True
+    )
+    source, labels, _, target = (torch.as_tensor(array, device=device) for array in problem)
+    size = (max(settings.batch, settings.adapt_batch),)
+
+    def run() -> None:
+        for step in range(steps):
+            head = step % len(source)
+            rows, others = (torch.randint(count, size, device=device) for count in (source.shape[1], len(target)))
+            with torch.autocast(device, torch.bfloat16, enabled=bfloat16):
+                value = loss(source[head, rows], labels[head, rows].long(), target[others], head)
+            optimiser.zero_grad()
+            value.backward()
+            if not math.isinf(settings.clip_norm):
+                nn.utils.clip_grad_norm_(parameters, settings.clip_norm)
+            optimiser.step()
+
+    return run

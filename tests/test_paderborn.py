@@ -1,0 +1,83 @@
+"""The files here are made up, to the documented layout: no original has been available."""
+
+import shutil
+
+import numpy as np
+import pytest
+
+from jaxfd.data import paderborn, rar
+from jaxfd.data.recording import Access
+from jaxfd.data.store import Store
+from jaxfd.data.tasks import Task
+from jaxfd.errors import InputError
+from jaxfd.files import file_digest
+from tests.support import TINY_FLAGS, read_csv, write_paderborn, write_rar
+
+BEARINGS = (*paderborn.FOUR_BEARINGS, "KA06")
+needs_rar = pytest.mark.skipif(not any(map(shutil.which, rar.COMMANDS)), reason="no RAR program is installed")
+
+
+def write_bearings(folder, codes, takes=1, lengths=(2000, 2100)):
+    rng = np.random.default_rng(0)
+    for code in codes:
+        for condition in paderborn.CONDITIONS:
+            for take in range(1, takes + 1):
+                write_paderborn(folder / code / f"{condition}_{code}_{take}.mat", rng.normal(size=rng.integers(*lengths)))
+
+
+@needs_rar
+def test_from_archives_on_a_server_to_results(server, tmp_path, monkeypatch, jaxfd):
+    write_bearings(tmp_path / "raw", [*BEARINGS, "K002"], takes=2, lengths=(249_940, 299_039))
+    for folder in (tmp_path / "raw").iterdir():
+        (folder / f"{folder.name}.pdf").write_text("a fact sheet")
+        write_rar(server.folder / f"{folder.name}.rar", folder)
+    hashes = {path.name: file_digest(path) for path in server.folder.iterdir()}
+    for module in ("download", "paderborn"):
+        monkeypatch.setattr(f"jaxfd.data.{module}.known_hashes", lambda collection: hashes)
+
+    sources = {"net": ("--mirror", server.url), "packed": ("--raw-dir", server.folder), "loose": ("--raw-dir", "raw")}
+    for out, source in sources.items():
+        jaxfd("noisy-da", "--task", "pu_A_B", *TINY_FLAGS, "--seeds", 1, "--method", "noisy_da", "--out", out, *source)
+    assert sorted(server.requests) == sorted(f"{code}.rar" for code in BEARINGS)
+    ((status, _),) = {(r["status"], r["macro_f1"]) for out in sources for r in read_csv(tmp_path / out / "results.csv")}
+    assert status == "ok"
+
+
+def test_a_rar_program_is_checked_for_before_any_download(server, monkeypatch, refused):
+    monkeypatch.setenv("PATH", "")
+    assert "need a RAR program" in refused("prepare", "paderborn", "--mirror", server.url)
+    assert server.requests == []
+
+
+@needs_rar
+def test_cut_and_missing_archives(tmp_path, refused):
+    write_bearings(tmp_path / "raw", BEARINGS[1:])
+    assert "lacks Paderborn's K001.rar" in refused("prepare", "paderborn", "--raw-dir", "raw")
+    write_bearings(tmp_path / "other", ["K001"])
+    write_rar(tmp_path / "whole.rar", tmp_path / "other/K001")
+    (tmp_path / "raw/K001.rar").write_bytes((tmp_path / "whole.rar").read_bytes()[:30_000])
+    assert "K001.rar: it is cut short" in refused("prepare", "paderborn", "--raw-dir", "raw")
+
+
+def test_fifteen_bearings_with_a_duplicate(tmp_path):
+    write_bearings(tmp_path / "raw", paderborn.FIFTEEN_BEARINGS)
+    vibration = np.arange(2000.0)
+    for take in (17, 18):
+        write_paderborn(tmp_path / f"raw/KA04/N09_M07_F10_KA04_{take}.mat", vibration)
+    corpus = Store(Access(tmp_path / "raw")).corpus(Task("pu15", ("A",), "B"), "KA06")
+    by_name = {recording.name: recording for recording in corpus.recordings}
+    assert len(by_name) == 31
+    kept = by_name["N09_M07_F10_KA04_17"]
+    assert (kept.label, kept.domain, kept.rpm, kept.bearing, kept.sample_rate) == ("outer_race", "B", 900, "KA04", 64_000)
+    np.testing.assert_array_equal(kept.signal, vibration)
+    assert any("KA04_18 is left out: it repeats" in note for note in corpus.provenance.notes)
+
+
+def test_only_the_known_unreadable_file_is_passed_over(tmp_path):
+    write_bearings(tmp_path / "raw", [*BEARINGS, "KA08"])
+    for name in ("KA08/N15_M01_F10_KA08_2.mat", "KA06/N15_M01_F10_KA06_2.mat"):
+        (tmp_path / "raw" / name).write_bytes(b"damaged")
+    store, task = Store(Access(tmp_path / "raw")), Task("pu", ("A",), "C")
+    assert store.corpus(task, "KA08").classes[-1] == "KA08"
+    with pytest.raises(InputError, match=r"KA06_2\.mat is cut short"):
+        store.corpus(task, "KA06")
