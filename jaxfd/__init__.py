@@ -16,8 +16,23 @@ if TYPE_CHECKING:
     from jaxfd.transforms.images import gasf_dft as gasf_dft
     from jaxfd.transforms.images import recurrence_plot as recurrence_plot
     from jaxfd.transforms.images import recurrence_plot_dft as recurrence_plot_dft
+    from jaxfd.workflows.fit import fit as fit
+    from jaxfd.workflows.model import Model as Model
+    from jaxfd.workflows.model import load as load
+    from jaxfd.workflows.plan import Study as Study
+    from jaxfd.workflows.report import write_report as write_report
+    from jaxfd.workflows.study import run_study as run_study
+    from jaxfd.data.recording import Access as Access
+    from jaxfd.errors import InputError as InputError
 
 _MODULES = {
+    "errors": ("InputError",),
+    "data.recording": ("Access",),
+    "workflows.fit": ("fit",),
+    "workflows.model": ("Model", "load"),
+    "workflows.plan": ("Study",),
+    "workflows.report": ("write_report",),
+    "workflows.study": ("run_study",),
     "mmd": ("mk_mmd", "lmmd", "mmd_test"),
     "transforms.images": ("gadf", "gasf", "recurrence_plot", "gadf_dft", "gasf_dft", "recurrence_plot_dft"),
 }

@@ -109,12 +109,15 @@ PAPERS: dict[str, dict[str, dict[str, Any]]] = {
             "encoding": "gadf_dft",
             "dropout": 0.0,
             "steps": 800,
+            "label_smoothing": 0.1,
             "adapt_batch": 32,
             "learning_rate": 0.01,
-            "schedule": "annealed",
             "weight_decay": 5e-4,
             "clip_norm": math.inf,
         },
+        # The time split takes the same span of signal, with more starting points. The random one is as published.
+        "cwru": {"windows_per_class": 1050},
+        "cwru with --split random": {"windows_per_class": 210},
         "pu": _SHORT_PADERBORN,
         "pu15": _SHORT_PADERBORN,
         "sim": {"steps": 300},
@@ -152,7 +155,8 @@ def resolve(paper: str, dataset: str, *layers: Mapping[str, Any]) -> Settings:
         given.setdefault("encoding", "gadf_dft" if given["network"] == "resnet18" else "raw")
     elif "encoding" in given:
         given["network"] = "resnet18" if given["encoding"] in IMAGE_ENCODINGS else "cnn"
-    settings = Settings(**PAPERS[paper][""] | PAPERS[paper].get(dataset, {}) | given)
+    presets = [PAPERS[paper].get(key, {}) for key in ("", dataset, f"{dataset} with --split {given.get('split')}")]
+    settings = Settings(**presets[0] | presets[1] | presets[2] | given)
     _check_together(settings)
     return settings
 

@@ -14,6 +14,7 @@ from rich.console import Console
 from jaxfd.evaluation.results import OK, Result
 from jaxfd.evaluation.tables import Table, variant_text
 from jaxfd.methods import METHODS
+from jaxfd.methods.classical.svm import Classical
 from jaxfd.workflows.observer import Observer
 
 LONG_RUN_SECONDS = 600
@@ -32,11 +33,13 @@ def show(table: Table) -> None:
         grid.add_column(name, overflow="fold")
     for row in table.rows:
         grid.add_row(*row)
-    console().print(table.title, "", grid, *("", *table.notes) * bool(table.notes), sep="\n")
+    console().print(table.title, "", grid, *("", *table.notes) * bool(table.notes), "", sep="\n")
 
 
 def _windows_per_step(run: Result) -> int:
     settings = run.settings
+    if isinstance(METHODS[run.method], Classical):
+        return 1
     return 2 * max(settings.batch, settings.adapt_batch) if METHODS[run.method].adapts else settings.batch
 
 
@@ -74,9 +77,8 @@ class Progress(Observer):
             self.bar.start()
 
     def advanced(self, run: Result, step: int) -> None:
-        key = run.task, run.method, run.variant, run.seed
-        self.bar.advance(self.task, (step - self.reached.get(key, 0)) * _windows_per_step(run))
-        self.reached[key] = step
+        self.bar.advance(self.task, (step - self.reached.get(run.key, 0)) * _windows_per_step(run))
+        self.reached[run.key] = step
 
     def finished(self, run: Result) -> None:
         self.advanced(run, run.settings.steps)

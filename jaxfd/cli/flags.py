@@ -1,10 +1,11 @@
 """Flags that several commands share. Those for settings are made from `Settings` itself."""
 
 import argparse
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from jaxfd.data.text import positive_number
 from jaxfd.errors import InputError
 from jaxfd.settings import FIELDS, PAPERS, checked, flag
 
@@ -19,13 +20,13 @@ def _default_text(name: str, paper: str) -> str:
     return "; ".join([str(default) or "none", *others])
 
 
-def add_settings(parser: argparse.ArgumentParser, paper: str) -> None:
+def add_settings(parser: argparse.ArgumentParser, paper: str, defaults: Mapping[str, Any]) -> None:
     group = parser.add_argument_group("settings")
     for name, field in FIELDS.items():
         choices = field.metadata["choices"]
         text = field.metadata["help"] + (f": {', '.join(choices)}" if choices else "")
         metavar = {int: "N", float: "X", str: "NAME"}[type(field.default)]
-        help_text = f"{text} (default: {_default_text(name, paper)})".replace("%", "%%")
+        help_text = f"{text} (default: {defaults.get(name) or _default_text(name, paper)})".replace("%", "%%")
         group.add_argument(flag(name), metavar=metavar, help=help_text)
     parser.add_argument(
         "--width", type=int, metavar="N", help="runs trained at once (default: 1 on a CPU; else what fits, up to 64)"
@@ -52,7 +53,23 @@ def add_access(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--mirror", metavar="URL", help="download from this folder address (default: the publisher's)")
 
 
+def add_signal_flags(parser: argparse.ArgumentParser) -> None:
+    def rate(text: str) -> float:
+        try:
+            return positive_number(text, "Hz")
+        except InputError as error:
+            raise argparse.ArgumentTypeError(str(error)) from None
+
+    parser.add_argument(
+        "--sample-rate", type=rate, metavar="HZ", help="in Hz (default: from the manifest, WAV header or time column)"
+    )
+    parser.add_argument(
+        "--channel", default="", metavar="NAME", help="a variable, field, or column name or number from 1 (default: the only one)"
+    )
+
+
 def access_of(args: argparse.Namespace) -> "Access":
     from jaxfd.data.recording import Access
 
-    return Access(args.raw_dir, getattr(args, "manifest", None), args.mirror, show_downloads=True)
+    given = {name: value for name, value in vars(args).items() if name in Access.__dataclass_fields__}
+    return Access(**given, show_downloads=True)

@@ -4,6 +4,7 @@ import argparse
 import functools
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from jaxfd.cli import flags
 from jaxfd.settings import FIELDS
@@ -26,7 +27,13 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         flags.add_access(kind)
 
     simulated = kinds.add_parser("sim", help="simulated signals")
-    simulated.set_defaults(run=lambda args: _prepare(args, "sim", list("ABCD")), raw_dir=None, mirror=None)
+    simulated.set_defaults(run=lambda args: _prepare(args, "sim", list("ABCD"))
+    )
+
+    manifest = kinds.add_parser("manifest", help="your own recordings")
+    manifest.add_argument("manifest", type=Path, metavar="MANIFEST", help="a table, or a folder of class folders")
+    flags.add_signal_flags(manifest)
+    manifest.set_defaults(run=lambda args: _prepare(args, "manifest", []))
 
 
 def _prepare_paderborn(args: argparse.Namespace) -> None:
@@ -39,5 +46,5 @@ def _prepare(args: argparse.Namespace, collection: str, names: Sequence[str]) ->
     from jaxfd.data.store import Store
 
     store = Store(flags.access_of(args), functools.partial(print, "note:", file=sys.stderr))
-    count = len(store.prepare(collection, names))
+    count = len(store.own(window=1)[0] if collection == "manifest" else store.prepare(collection, names))
     print(f"{count}{' simulated' * (collection == 'sim')} recordings are ready in {store.data_dir / f'jaxfd_{collection}'}")

@@ -32,7 +32,8 @@ def add_flags(parser: argparse.ArgumentParser, name: str, paper: str, grids: Seq
     parser.add_argument("--out", type=Path, metavar="DIR", help="the run folder (default: one under runs/)")
     parser.add_argument("--manifest", type=Path, metavar="FILE", help="your own recordings (default: a built-in dataset)")
     flags.add_access(parser)
-    flags.add_settings(parser, paper)
+    flags.add_signal_flags(parser)
+    flags.add_settings(parser, paper, {name: "swept" for grid in grids for name in grid.vary} | dict(grids[0].settings))
     parser.set_defaults(run=lambda args: _run(args, name, paper, grids))
 
 
@@ -54,21 +55,29 @@ def _run(args: argparse.Namespace, name: str, paper: str, grids: Sequence[Grid])
     out = args.out or Path("runs", f"{name}-{label[:40]}-{digest([settings, str(args.manifest)])[:6]}")
     results = {}
     with Progress() as progress:
-        for grid in grids:
+        for grid in _chosen(grids, args.method, vary):
             # A flag that fixes a setting takes it out of the grid; `--vary` replaces its values.
             axes = {key: values for key, values in grid.vary.items() if key not in settings} | vary
+            fixed = {key: value for key, value in grid.settings.items() if key not in axes} | settings
             tasks, methods = args.task or grid.tasks, args.method or grid.methods
-            study = Study(tasks, methods, args.seeds, {**grid.settings, **settings}, axes, paper)
+            study = Study(tasks, methods, args.seeds, fixed, axes, paper)
             for result in run_study(study, out, flags.access_of(args), args.width, progress):
-                results[result.task, result.method, result.variant, result.seed] = result
+                results[result.key] = result
     show(accuracy_table(in_order(list(results.values()))))
-    print(f"\nResults: {out / 'results.csv'}\nFigures and LaTeX: jaxfd report {out}")
+    print(f"Results: {out / 'results.csv'}\nFigures and LaTeX: jaxfd report {out}")
     if all(result.status != OK for result in results.values()):
         raise InputError("every run diverged: lower --learning-rate or --adapt-weight")
 
 
-def script(name: str, description: str | None, paper: str, grids: Sequence[Grid], argv: Sequence[str] | None = None) -> None:
+def _chosen(grids: Sequence[Grid], methods: Sequence[str] | None, vary: Mapping[str, Any]) -> Sequence[Grid]:
+    """Naming methods, or values of a setting that only some grids sweep, leaves out the other grids."""
+    grids = [grid for grid in grids if set(grid.methods) & set(methods or ())] or grids
+    own = [name for name in vary if not all(name in grid.vary for grid in grids)]
+    return [grid for grid in grids if any(name in grid.vary for name in own)] or grids
+
+
+def script(name: str, description: str | None, paper: str, grids: Sequence[Grid], seeds: int = 3) -> None:
     """Run `grids` into one folder, with all the flags of a study."""
     parser = argparse.ArgumentParser(f"python -m experiments.{name}", description=description)
-    add_flags(parser, name, paper, grids)
-    process.run(parser, argv)
+    add_flags(parser, name, paper, grids, seeds)
+    process.run(parser, None)

@@ -48,19 +48,27 @@ class Access:
     mirror: str | None = None  # a base address to download from, in place of the publisher's
     data_dir: Path | None = None  # by default TFDS's own
     show_downloads: bool = False
+    sample_rate: float | None = None  # in Hz, for a manifest's rows that give none
+    channel: str = ""  # likewise
 
     def raw_files(self, suffix: str) -> list[Path]:
-        """The files under `raw_dir`, at any depth, that end in `suffix` in either case."""
         if self.raw_dir is None or not self.raw_dir.is_dir():
             raise InputError(f"--raw-dir {self.raw_dir} is not a folder")
-        # Unlike `Path.rglob`, this follows linked folders and skips hidden files, such as macOS's `._105.mat`.
-        found = (self.raw_dir / name for name in glob.glob("**/*", root_dir=self.raw_dir, recursive=True))  # noqa: PTH207
-        return sorted(path for path in found if path.suffix.lower() == suffix and path.is_file())
+        return files_under(self.raw_dir, suffix)
+
+
+def files_under(folder: Path, *suffixes: str) -> list[Path]:
+    """The files at any depth that end in one of `suffixes`, in either case."""
+    # Unlike `Path.rglob`, this follows linked folders and skips hidden files, such as macOS's `._105.mat`.
+    found = (folder / name for name in glob.glob("**/*", root_dir=folder, recursive=True))  # noqa: PTH207
+    return sorted(path for path in found if path.suffix.lower() in suffixes and path.is_file())
 
 
 def rate_ratio(rate: float, wanted: float) -> fractions.Fraction:
-    """`wanted / rate` in small whole numbers, to within about one part in a million."""
-    return fractions.Fraction(wanted / rate).limit_denominator(4096)
+    """`wanted / rate` in small whole numbers, to within one part in two thousand, and exactly for the usual rates."""
+    if wanted < rate:
+        return 1 / rate_ratio(wanted, rate)
+    return fractions.Fraction(wanted / rate).limit_denominator(1000)
 
 
 def resampled(signal: np.ndarray, rate: float, wanted: float) -> np.ndarray:

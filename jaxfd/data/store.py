@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from jaxfd.data import cwru, paderborn, sim
+from jaxfd.data import cwru, own, paderborn, sim
+from jaxfd.data.manifest import Entry
 from jaxfd.data.recording import Access, Note, Part, Recording
 from jaxfd.data.tasks import DATASETS, Task
 from jaxfd.errors import InputError
@@ -19,7 +20,7 @@ class Provenance(NamedTuple):
     notes: list[str]
 
 
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Corpus:
     """The recordings of a task's domains, all at one sample rate."""
 
@@ -52,6 +53,13 @@ class Store:
             if lacking := set(classes) - {r.label for r in recordings if r.domain == domain}:
                 raise InputError(f"{task.name} has no recording of {', '.join(sorted(lacking))} in domain {domain}")
         return Corpus(recordings, classes, provenance)
+
+    def own(self, window: int) -> tuple[list[Recording], Provenance, list[Entry]]:
+        """The recordings of the user's manifest, and its rows."""
+        part, entries = own.part(self.access, window)
+        recordings, provenance = self.load("manifest", [part], "the recordings listed in the user's manifest")
+        own.refuse([problem for r in recordings for problem in own.length_problems(r, r.sample_rate, window)])
+        return recordings, provenance, entries
 
     def load(self, collection: str, parts: Sequence[Part], origin: str) -> tuple[list[Recording], Provenance]:
         from jaxfd.data.builders import prepared
@@ -105,6 +113,15 @@ class Store:
             raise InputError(f"{raw_dir}, which {collection} was prepared from, is gone: give --raw-dir")
 
         return Part(part, fingerprint, gone)
+
+
+def own_corpus(recordings: list[Recording], task: Task, provenance: Provenance) -> Corpus:
+    """The classes are those of the sources: a target's labels must not even add one."""
+    labelled = [recording for recording in recordings if recording.domain in task.sources and recording.label]
+    unusable = [f"source {name} has no labelled recording" for name in set(task.sources) - {r.domain for r in labelled}]
+    own.refuse(unusable + own.class_problems([recording.label for recording in labelled]))
+    target = [recording for recording in recordings if recording.domain == task.target]
+    return Corpus(labelled + target, tuple(sorted({recording.label for recording in labelled})), provenance)
 
 
 def _contents(dataset: str, domains: Sequence[str], fifth_bearing: str) -> tuple[str, Sequence[str], tuple[str, ...]]:

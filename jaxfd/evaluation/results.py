@@ -43,7 +43,16 @@ class Result:
 
     @property
     def variant(self) -> tuple[tuple[str, Any], ...]:
-        return tuple((name, getattr(self.settings, name)) for name in self.varied)
+        """The varied settings. A fold is not one: like a seed, it repeats an experiment."""
+        return tuple((name, getattr(self.settings, name)) for name in self.varied if name != "fold")
+
+    @property
+    def fold(self) -> int:
+        return self.settings.fold
+
+    @property
+    def key(self) -> tuple[Any, ...]:
+        return self.task, self.method, self.variant, self.seed, self.fold
 
     def to_json(self) -> str:
         fields = dataclasses.asdict(self)

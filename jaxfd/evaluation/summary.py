@@ -41,27 +41,30 @@ def _score(result: Result) -> float | None:
     return result.accuracy if result.status == OK else None
 
 
+def _test_of(result: Result) -> tuple[Any, ...]:
+    return result.settings.of_kind("data"), result.settings.snr_db
+
+
 def _over_seeds(runs: list[Result], value: Callable[[Result], float | None]) -> Estimate | None:
     """Average each seed over the tasks, then estimate over seeds. A seed that lacks a task is left out."""
     tasks = {run.task for run in runs}
-    by_seed = ([value(run) for run in group] for group in grouped(runs, lambda run: run.seed).values())
+    by_seed = ([value(run) for run in group] for group in grouped(runs, lambda run: (run.seed, run.fold)).values())
     return estimate([float(np.mean(np.array(v))) for v in by_seed if len(v) == len(tasks) and None not in v])
 
 
 def summarise(results: Sequence[Result]) -> list[Row]:
     """A row for each task, method and variant, then their means over each dataset's tasks."""
-    baselines = grouped((r for r in results if r.method == SOURCE_ONLY), lambda r: (r.task, r.seed))
+    baselines = grouped((r for r in results if r.method == SOURCE_ONLY), lambda r: (r.task, r.seed, r.fold))
 
     def gain(run: Result) -> float | None:
-        # Source-only has no label noise to vary, so it is matched on the varied settings that it does have.
+        """Against the source-only run on the same test windows that shares the most varied settings."""
         matches = [
             other
-            for other in baselines.get((run.task, run.seed), [])
-            if set(other.variant) <= set(run.variant)
-            and all(getattr(other.settings, name) == value for name, value in run.variant if name != "label_noise")
+            for other in baselines.get((run.task, run.seed, run.fold), [])
+            if other is not run and set(other.variant) <= set(run.variant) and _test_of(other) == _test_of(run)
         ]
         mine, theirs = _score(run), _score(max(matches, key=lambda r: len(r.varied))) if matches else None
-        return None if run.method == SOURCE_ONLY or mine is None or theirs is None else mine - theirs
+        return None if mine is None or theirs is None else mine - theirs
 
     def row(task: str, runs: list[Result], is_mean: bool = False) -> Row:
         figures = [published_accuracy(run) for run in {run.task: run for run in runs}.values()]

@@ -59,7 +59,7 @@ def _notes(results: Sequence[Result], rows: list[Row]) -> list[str]:
     margins = [row.accuracy.margin for row in rows if row.accuracy]
     notes = []
     if any(margin is not None for margin in margins):
-        notes.append("± is the 95% t interval over seeds.")
+        notes.append(f"± is the 95% t interval over seeds{' and folds' * any('fold' in r.varied for r in results)}.")
     if None in margins:
         notes.append("One seed gives no interval: ask for more with --seeds.")
     if any(row.gain for row in rows):

@@ -5,6 +5,9 @@ import re
 from jaxfd.errors import InputError
 from jaxfd.methods.adversarial import DANN, MAAN
 from jaxfd.methods.base import Method, View
+from jaxfd.methods.classical.gfk import GFK
+from jaxfd.methods.classical.subspace import BDA, JDA, TCA
+from jaxfd.methods.classical.svm import SVM
 from jaxfd.methods.coral import CORAL
 from jaxfd.methods.lmmd import LMMD
 from jaxfd.methods.mkdcan import MKDCAN
@@ -23,6 +26,11 @@ METHODS: dict[str, Method] = {
     "noisy_da": MKMMD(defaults=_NOISY),
     "lmmd": LMMD(),
     "dnn": SourceOnly(pinned=_CLEAN | {"network": "mlp", "encoding": "raw", "pretrained": ""}),
+    "svm": SVM(),
+    "tca": TCA(),
+    "jda": JDA(),
+    "bda": BDA(),
+    "gfk": GFK(),
     "coral": CORAL(),
     "dann": DANN(),
     "msdan": MSDAN(),

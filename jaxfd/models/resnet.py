@@ -28,8 +28,8 @@ class ConvNorm(nn.Module):
     @nn.compact
     def __call__(self, maps: Array, train: bool) -> Array:
         domains, shape = maps.shape[2], (self.taps, self.taps, maps.shape[-1], self.filters)
-        # PyTorch's default. Under batch norm a small kernel learns as if at a higher rate, so the scale matters.
-        kernel = self.param("kernel", nn.initializers.variance_scaling(1 / 3, "fan_in", "uniform"), shape)
+        # Under batch norm a smaller kernel learns as if at a higher rate, so this scale is part of the recipe.
+        kernel = self.param("kernel", nn.initializers.he_uniform(), shape)
         return _by_domain(DomainNorm(domains, name="norm")(conv(_one_batch(maps), kernel, self.stride), train), domains)
 
 

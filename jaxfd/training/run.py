@@ -23,7 +23,7 @@ SCHEDULES = {
     "constant": lambda progress: 1.0,
 }
 
-Stream = enum.IntEnum("Stream", ["INIT", "STEP", "TEST_NOISE", "TARGET_NOISE"])
+Stream = enum.IntEnum("Stream", ["INIT", "STEP", "TEST_NOISE", "SOURCE_NOISE", "TARGET_NOISE"])
 
 
 def stream_key(seed: Array | int, stream: Stream) -> Array:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import functools
-from typing import Any
+from typing import Any, Protocol
 
 import jax
 import numpy as np
@@ -14,6 +14,14 @@ from jaxfd.models.products import compiler_options
 
 Weights = dict[str, np.ndarray]
 CHUNK = 64  # windows in one call; always the same, so that a window's result cannot depend on its company
+
+
+class Trained(Protocol):
+    @property
+    def weights(self) -> Weights: ...
+
+    def outputs(self, windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Class probabilities and features."""
 
 
 def flattened(variables: Any) -> Weights:

@@ -59,7 +59,7 @@ def train_cohort(
     """Train up to `program.width` runs, which all start afresh or all resume at one step, and yield their results."""
     settings, network = runs[0].record.settings, trainer_of(runs[0]).network
     windows = [run.windows() for run in runs]
-    scorers = [Scorer(run.record, cut) for run, cut in zip(runs, windows, strict=True)]
+    scorers = [Scorer(run, cut) for run, cut in zip(runs, windows, strict=True)]
     # Spare slots repeat the last run: the program's shape, and so its rounding, then never changes.
     slots = [min(slot, len(runs) - 1) for slot in range(program.width)]
     inputs = stacked([inputs_of(runs[slot], windows[slot]) for slot in slots])

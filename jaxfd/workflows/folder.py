@@ -13,11 +13,12 @@ from safetensors.numpy import load_file, save
 
 from jaxfd.errors import InputError
 from jaxfd.evaluation.results import Result, results_csv
+from jaxfd.evaluation.verdicts import Verdict, verdicts_csv, verdicts_json
 from jaxfd.files import digest, write_atomically
 from jaxfd.methods import METHODS
 
 FORMAT_VERSION = 1
-MARKER, LOCK = "jaxfd.json", ".jaxfd.lock"
+MARKER, LOCK, MODEL = "jaxfd.json", ".jaxfd.lock", "model.safetensors"
 
 
 class RunFolder:
@@ -29,16 +30,14 @@ class RunFolder:
         if not marker.is_file():
             raise InputError(f"{self.path} is not a run folder, since it has no {MARKER}: give the --out of a study or fit")
         with damaged(marker):
-            version = int(json.loads(marker.read_bytes())["format"])
-        if version > FORMAT_VERSION:
-            raise InputError(f"{self.path} has format {version}, and this jaxfd reads up to {FORMAT_VERSION}: upgrade it")
+            check_format(self.path, int(json.loads(marker.read_bytes())["format"]), FORMAT_VERSION)
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
         """Create the folder if need be, and keep other commands from writing to it meanwhile."""
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"--out {self.path} is a file: choose a folder")
-        if not (self.path / MARKER).exists() and any((self.path / name).exists() for name in ("results.csv", "runs")):
+        if not (self.path / MARKER).exists() and any((self.path / name).exists() for name in ("results.csv", "runs", MODEL)):
             raise InputError(f"--out {self.path} holds results that jaxfd did not write: choose another folder")
         self.path.mkdir(parents=True, exist_ok=True)
         try:
@@ -54,7 +53,7 @@ class RunFolder:
     def place(self, run: Result) -> Path:
         """A run's own folder. The hash tells apart runs whose readable names agree."""
         readable = re.sub(r"[^A-Za-z0-9_+.-]", "_", f"{run.task[:60]}-{run.method}-seed{run.seed}")
-        return self.path / "runs" / f"{readable}-{digest([run.dataset, run.task, run.method, run.variant])[:8]}"
+        return self.path / "runs" / f"{readable}-{digest([run.dataset, run.task, run.method, run.variant, run.fold])[:8]}"
 
     def results(self) -> list[Result]:
         """Every run that has started, in the order of the tables."""
@@ -71,6 +70,15 @@ class RunFolder:
     def write_table(self, results: list[Result]) -> None:
         write_atomically(self.path / "results.csv", results_csv(in_order(results)))
 
+    def write_verdicts(self, verdicts: list[Verdict]) -> None:
+        write_atomically(self.path / "verdicts.json", verdicts_json(verdicts))
+        write_atomically(self.path / "verdicts.csv", verdicts_csv(verdicts))
+
+    def verdicts(self) -> list[Verdict]:
+        path = self.path / "verdicts.json"
+        with damaged(path):
+            return [Verdict(**fields) for fields in json.loads(path.read_bytes())] if path.exists() else []
+
     def write_arrays(self, run: Result, name: str, arrays: dict[str, np.ndarray]) -> None:
         contiguous = {key: np.asarray(array, order="C") for key, array in arrays.items()}
         write_atomically(self.place(run) / f"{name}.safetensors", save(contiguous))
@@ -83,13 +91,20 @@ class RunFolder:
 
 def in_order(results: list[Result]) -> list[Result]:
     rank = {name: place for place, name in enumerate(METHODS)}
-    return sorted(results, key=lambda r: (r.task, rank.get(r.method, len(rank)), r.method, r.variant, r.seed))
+    return sorted(results, key=lambda r: (r.task, rank.get(r.method, len(rank)), r.method, r.variant, r.seed, r.fold))
+
+
+def check_format(path: Path, version: int, newest: int) -> None:
+    if version > newest:
+        raise InputError(f"{path} has format {version}, and this jaxfd reads up to {newest}: upgrade jaxfd")
 
 
 @contextlib.contextmanager
 def damaged(path: Path) -> Iterator[None]:
     try:
         yield
+    except InputError:
+        raise
     except (ValueError, KeyError, TypeError, FileNotFoundError, SafetensorError) as error:
         raise InputError(
             f"{path} is missing or damaged: restore it, or delete {path.parent} and run the same command again"

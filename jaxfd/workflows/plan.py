@@ -107,17 +107,16 @@ def plan(study: Study, tasks: Sequence[Task], corpus_of: Callable[[Task, Setting
     return runs
 
 
-def conflict(study: Study, planned: Sequence[Run], earlier: Result) -> str | None:
+def conflict(study: Study, hashes: Mapping[tuple[str, str], str], earlier: Result) -> str | None:
     """Why an earlier run cannot share a table with this study's, if it cannot."""
     if earlier.paper != study.paper:
         return f"runs with the settings of {earlier.paper}"
     # A method that another program registered is unknown here, but then this study cannot run it again either.
     if earlier.method in METHODS:
-        now = study.settings_for(earlier.dataset, METHODS[earlier.method], dict(earlier.variant))
+        now = study.settings_for(earlier.dataset, METHODS[earlier.method], {name: getattr(earlier.settings, name) for name in earlier.varied})
         for name in FIELDS:
             if (then := getattr(earlier.settings, name)) != getattr(now, name):
                 return f"runs with {flag(name)} {then}, where this command has {getattr(now, name)}"
-    for hashes in {id(run.corpus): run.record.hashes for run in planned if run.task.dataset == earlier.dataset}.values():
-        if changed := [part for part in hashes if earlier.hashes.get(part, hashes[part]) != hashes[part]]:
-            return f"runs on other raw data ({earlier.dataset} {', '.join(changed)} has changed)"
+    if changed := [part for part, then in earlier.hashes.items() if hashes.get((earlier.dataset, part), then) != then]:
+        return f"runs on other raw data ({earlier.dataset} {', '.join(changed)} has changed)"
     return None

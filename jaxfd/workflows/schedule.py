@@ -1,5 +1,7 @@
 """Decide which runs share a compiled program, and how many go through it at once."""
 
+import dataclasses
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -8,6 +10,9 @@ import jax
 
 from jaxfd.errors import InputError
 from jaxfd.evaluation.results import Result
+from jaxfd.methods.classical.svm import Classical
+from jaxfd.training.classical import fit_classical
+from jaxfd.workflows.scoring import Scorer
 from jaxfd.training import checkpoints, sweep
 from jaxfd.training.run import State
 from jaxfd.workflows.cohort import checkpoint_folder, inputs_of, train_cohort, trainer_of
@@ -36,6 +41,9 @@ def train_group(
     group: Sequence[Run], is_done: Callable[[Run], bool], width: int | None, folder: RunFolder, observer: Observer
 ) -> Iterator[Result]:
     """Train a group's unfinished runs. The width depends on the whole group, so a resumed sweep rounds as before."""
+    if isinstance(group[0].method, Classical):
+        yield from (_fit_classical(run, folder) for run in group if not is_done(run))
+        return
     most = width or sweep.default_width()
     while pending := [run for run in group if not is_done(run)]:
         first = pending[0]
@@ -55,6 +63,14 @@ def train_group(
             raise InputError(OUT_OF_MEMORY)
         most = max(most, 1)
         observer.note(f"{chosen} runs at once do not fit in memory, so --width is lowered to {most}")
+
+
+def _fit_classical(run: Run, folder: RunFolder) -> Result:
+    assert isinstance(run.method, Classical)
+    record, windows, started = run.record, run.windows(), time.perf_counter()
+    trained = fit_classical(run.method, record.settings, run.problem(windows), len(record.classes), record.seed)
+    result = Scorer(run, windows).finish(record, trained, folder)  # which solves the SVM
+    return dataclasses.replace(result, train_seconds=round(time.perf_counter() - started, 3))
 
 
 def _train_turn(program: sweep.Program, runs: Sequence[Run], folder: RunFolder, observer: Observer) -> Iterator[Result]:

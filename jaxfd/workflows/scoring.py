@@ -1,33 +1,33 @@
 """Score a trained classifier on the target's test windows, and store the finished run."""
 
 import dataclasses
-from typing import Protocol
+import functools
 
 import numpy as np
 
 from jaxfd.data.windows import TaskWindows, joined
-from jaxfd.evaluation import scores
+from jaxfd.data.store import Corpus
+from jaxfd.evaluation import novelty, scores
 from jaxfd.evaluation.results import OK, Result
 from jaxfd.training.run import Stream, stream_key
-from jaxfd.training.trained import Weights
+from jaxfd.training.trained import Trained
 from jaxfd.transforms.noise import with_noise
 from jaxfd.workflows.folder import RunFolder
+from jaxfd.workflows.plan import Run
 
 KEPT_FEATURES = 256  # windows of each domain whose features are stored for the report
 
 
-class Trained(Protocol):
-    @property
-    def weights(self) -> Weights: ...
-
-    def outputs(self, windows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Class probabilities and features."""
+@functools.lru_cache(maxsize=1)
+def _familiar(corpus: Corpus, window: int) -> np.ndarray:
+    return novelty.profiles(corpus.recordings, window)
 
 
 class Scorer:
     """Holds the target's labels. Nothing it computes goes back into training."""
 
-    def __init__(self, record: Result, windows: TaskWindows) -> None:
+    def __init__(self, run: Run, windows: TaskWindows) -> None:
+        record, self.run = run.record, run
         self.classes, self.source, self.labels = len(record.classes), joined(windows.sources), windows.test.labels
         key = stream_key(record.seed, Stream.TEST_NOISE)
         self.test = np.asarray(with_noise(key, windows.test.values, record.settings.snr_db))
@@ -52,6 +52,7 @@ class Scorer:
             "target_labels": self.labels[kept],
             "windows": self.source.values[firsts],
             "window_labels": present,
+            "familiar": _familiar(self.run.corpus, record.settings.window),
         }
         folder.write_arrays(record, "weights", trained.weights)
         folder.write_arrays(record, "samples", samples)

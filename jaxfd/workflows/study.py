@@ -1,11 +1,12 @@
 """Run a study into a folder, doing only what the folder does not hold yet."""
 
+import functools
 from collections.abc import Sequence
 from pathlib import Path
 
 from jaxfd.data.recording import Access
-from jaxfd.data.store import Store
-from jaxfd.data.tasks import parse_tasks
+from jaxfd.data.store import Store, own_corpus
+from jaxfd.data.tasks import MANIFEST, parse_route, parse_tasks
 from jaxfd.errors import InputError
 from jaxfd.evaluation.results import UNFINISHED, Result
 from jaxfd.training import checkpoints
@@ -25,20 +26,34 @@ def run_study(
 ) -> list[Result]:
     """Train and score every run of `study`, `width` at a time, and return their results."""
     access, observer = access or Access(), observer or Observer()
-    tasks = parse_tasks(study.tasks)
-    store = Store(access, observer.note)
-    runs = plan(study, tasks, lambda task, settings: store.corpus(task, settings.fifth_bearing))
+    runs = (_plan_own if access.manifest else _plan_built_in)(study, Store(access, observer.note))
     return execute(study, runs, RunFolder(out), width, observer)
 
 
-def execute(study: Study, runs: Sequence[Run], folder: RunFolder, width: int | None, observer: Observer) -> list[Result]:
+def _plan_built_in(study: Study, store: Store) -> list[Run]:
+    corpus = functools.cache(store.corpus)
+    return plan(study, parse_tasks(study.tasks), lambda task, settings: corpus(task, settings.fifth_bearing))
+
+
+def _plan_own(study: Study, store: Store) -> list[Run]:
+    recordings, provenance, _ = store.own(window=1)  # cutting the windows checks their length
+    domains = sorted({recording.domain for recording in recordings})
+    tasks = [parse_route(name, MANIFEST, name, domains, "the manifest") for name in study.tasks]
+    corpora = {task: own_corpus(recordings, task, provenance) for task in tasks}
+    return plan(study, tasks, lambda task, _: corpora[task])
+
+
+def execute(study: Study, runs: Sequence[Run], folder: RunFolder, width: int | None, observer: Observer, exclusive: bool = False) -> list[Result]:
+    """With `exclusive`, the folder may hold no other task or method: a fit's folder is one model."""
     if width is not None and width < 1:
         raise InputError(f"--width must be 1 or more, not {width}")
     groups = by_program(runs)
+    hashes = {(run.task.dataset, part): value for run in runs for part, value in run.record.hashes.items()}
     with folder.claimed():
         held = {folder.place(result): result for result in folder.results()}
         for earlier in held.values():
-            if reason := conflict(study, runs, earlier):
+            foreign = exclusive and (earlier.task, earlier.method) != (runs[0].record.task, runs[0].record.method)
+            if reason := f"{earlier.method} on {earlier.task}" if foreign else conflict(study, hashes, earlier):
                 raise InputError(f"--out {folder.path} holds {reason}. Nothing was changed: choose another --out")
 
         def is_done(run: Run) -> bool:

@@ -1,0 +1,93 @@
+"""The commands for a user's own machine: `example`, `fit`, `predict` and `export`."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from jaxfd.cli import flags, process
+from jaxfd.errors import InputError
+
+_MODEL = "the --out of a fit, a model file, or one run's folder in a study"
+
+
+def add_example(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", type=Path, metavar="DIR", help="a new folder")
+    parser.set_defaults(run=_example)
+
+
+def _example(args: argparse.Namespace) -> None:
+    from jaxfd.data.example import write_example
+
+    print(f"Wrote simulated recordings. Next: jaxfd fit {write_example(args.folder)} --out model")
+
+
+def add_fit(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("manifest", type=Path, metavar="MANIFEST", help="a table of recordings, or a folder of class folders")
+    parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for the model, verdicts and report")
+    parser.add_argument(
+        "--target", metavar="DOMAIN", help="adapt to this domain; its labels only score (default: the unlabelled rows)"
+    )
+    parser.add_argument("--method", metavar="M", help="any method of the studies (default: noisy_da)")
+    parser.add_argument("--seeds", type=int, default=3, metavar="N", help="networks in the ensemble (default: 3)")
+    flags.add_signal_flags(parser)
+    flags.add_settings(parser, "noisy_da", {"split": "none"})
+    parser.set_defaults(run=_fit)
+
+
+def _fit(args: argparse.Namespace) -> None:
+    settings = flags.settings_of(args)
+    process.keep_freed_memory()
+    from jaxfd.cli.display import Progress, show
+    from jaxfd.workflows.fit import fit_manifest
+    from jaxfd.workflows.report import write_report
+
+    with Progress() as progress:
+        fit_manifest(flags.access_of(args), args.out, args.target, args.method, args.seeds, settings, args.width, progress)
+    for table in write_report(args.out):
+        show(table)
+    print(f"Report: {args.out / 'report.html'}\nNew recordings: jaxfd predict {args.out} FILE")
+
+
+def add_predict(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="DIR", help=_MODEL)
+    parser.add_argument("files", type=Path, nargs="+", metavar="FILE", help=".mat, .csv, .txt, .npy or .wav recordings")
+    flags.add_signal_flags(parser)
+    parser.add_argument("--rpm", type=float, help="shaft speed, in rpm; no present method uses it (default: unknown)")
+    parser.add_argument("--format", choices=("table", "csv", "json"), default="table", help="(default: table)")
+    parser.set_defaults(run=_predict)
+
+
+def _predict(args: argparse.Namespace) -> None:
+    from jaxfd.cli.display import show
+    from jaxfd.evaluation.verdicts import NOT_READ, Verdict, verdict_table, verdicts_csv, verdicts_json
+    from jaxfd.workflows.model import load
+
+    model, verdicts, problems = load(args.model), [], []
+    for path in args.files:
+        try:
+            verdicts.append(model.predict_file(path, args.sample_rate, args.channel))
+        except (InputError, OSError) as error:  # one bad file costs the others nothing
+            verdicts.append(Verdict(str(path), "", None, f"{NOT_READ}: {error}"))
+            problems.append(str(error))
+    if len(problems) < len(verdicts):
+        if args.format == "table":
+            show(verdict_table(verdicts))
+        else:
+            sys.stdout.write({"csv": verdicts_csv, "json": verdicts_json}[args.format](verdicts))
+    if problems:
+        raise InputError("\nerror: ".join(problems))
+
+
+def add_export(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="DIR", help=_MODEL)
+    parser.add_argument("--out", type=Path, metavar="FILE", help="the file to write (default: DIR/model.jax)")
+    parser.set_defaults(run=_export)
+
+
+def _export(args: argparse.Namespace) -> None:
+    from jaxfd.workflows.export import export
+    from jaxfd.workflows.model import load
+
+    path = args.out or (args.model / "model.jax" if args.model.is_dir() else args.model.with_suffix(".jax"))
+    export(load(args.model), path)
+    print(f"Wrote {path}, and its classes, sample rate and window length to {path}.json")

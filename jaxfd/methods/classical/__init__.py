@@ -1,0 +1,1 @@
+"""Methods that project hand-made features and classify them with an SVM."""

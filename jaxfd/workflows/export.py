@@ -1,0 +1,33 @@
+"""A model as a `jax.export` file, which runs with JAX alone."""
+
+import json
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxfd.errors import InputError
+from jaxfd.files import write_atomically
+from jaxfd.training.trained import TrainedNetwork
+from jaxfd.workflows.model import Model
+
+
+def export(model: Model, path: Path | str) -> None:
+    """Write a function from raw windows `[batch, window]` to probabilities `[batch, classes]`, for any batch size.
+
+    Beside it goes a JSON file with the class names, the sample rate and the window's length.
+    """
+    members = [member for member in model.members if isinstance(member, TrainedNetwork)]
+    if not members:
+        raise InputError(f"{model.record.method} is not a JAX program, so it cannot be exported: use jaxfd predict")
+
+    def probabilities(windows: Array) -> Array:
+        return jnp.stack([member.network.outputs(member.variables, windows)[0] for member in members]).mean(0)
+
+    window, path = model.record.settings.window, Path(path)
+    shape = jax.ShapeDtypeStruct(jax.export.symbolic_shape(f"batch, {window}"), jnp.float32)
+    exported = jax.export.export(jax.jit(probabilities), platforms=("cpu", "cuda", "tpu"))(shape)
+    write_atomically(path, bytes(exported.serialize()))
+    about = {"classes": model.classes, "sample_rate": model.sample_rate, "window": window}
+    write_atomically(path.with_name(f"{path.name}.json"), json.dumps(about, indent=1, ensure_ascii=False))

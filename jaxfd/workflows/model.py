@@ -1,0 +1,133 @@
+"""A trained ensemble that gives verdicts on recordings."""
+
+import dataclasses
+import functools
+import zlib
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from safetensors import safe_open
+from safetensors.numpy import save
+
+from jaxfd.data.pieces import spread_windows
+from jaxfd.data.signals import check_signal, read_signal
+from jaxfd.errors import InputError
+from jaxfd.evaluation.novelty import doubt
+from jaxfd.evaluation.results import OK, Result
+from jaxfd.evaluation.verdicts import Verdict
+from jaxfd.files import digest, write_atomically
+from jaxfd.models.network import Network
+from jaxfd.training.classical import TrainedClassical
+from jaxfd.training.trained import Trained, TrainedNetwork, Weights
+from jaxfd.workflows.folder import MODEL, RunFolder, check_format, damaged
+
+FORMAT_VERSION = 1
+MOST_WINDOWS = 4096  # of one recording; the standard error of a share is then under 1%
+LEAST_AGREEMENT = 0.5
+
+
+@dataclasses.dataclass(frozen=True)
+class Model:
+    """One set of weights for each seed, and what is needed to use them."""
+
+    record: Result  # of the first run: settings, classes, sample rate and the data's origin
+    weights: Sequence[Weights]
+    familiar: np.ndarray  # the spectrum profiles of the recordings seen in fitting
+
+    @property
+    def classes(self) -> list[str]:
+        return self.record.classes
+
+    @property
+    def sample_rate(self) -> float:
+        return self.record.sample_rate
+
+    @functools.cached_property
+    def members(self) -> list[Trained]:
+        settings, classes = self.record.settings, len(self.classes)
+        if "projection" in self.weights[0]:
+            return [TrainedClassical(settings, classes, weights) for weights in self.weights]
+        heads = len({name.split("/")[1] for name in self.weights[0] if name.startswith("params/classifier")})
+        return [TrainedNetwork(Network(settings.static(), heads, classes), weights) for weights in self.weights]
+
+    def probabilities(self, signal: ArrayLike, sample_rate: float) -> np.ndarray:
+        """`[windows, classes]` for consecutive windows of a signal `[time]`, averaged over the seeds."""
+        return self._by_seed(self._windows("the signal", np.asarray(signal), sample_rate, 2**62)).mean(0)
+
+    def predict(self, signal: ArrayLike, sample_rate: float, name: str = "") -> Verdict:
+        """The verdict on a signal `[time]`."""
+        signal = np.asarray(signal)
+        windows = self._windows(name or "the signal", signal, sample_rate, MOST_WINDOWS)
+        probs = self._by_seed(windows).astype(np.float64)
+        overall = probs.mean((0, 1))
+        best = int(overall.argmax())
+        by_window, by_seed = (float(np.mean(probs.mean(axis).argmax(1) == best)) for axis in (0, 1))
+        reason = doubt(signal, windows, self.familiar)
+        if not reason and min(by_window, by_seed) <= LEAST_AGREEMENT:
+            reason = f"no majority: {by_window:.0%} of the windows and {by_seed:.0%} of the seeds agree"
+        shares = dict(zip(self.classes, overall.round(4).tolist(), strict=True))
+        prediction, status = self.classes[best], f"unsure: {reason}" if reason else OK
+        agreement = round(by_window, 4), round(by_seed, 4)
+        return Verdict(name, prediction, shares[prediction], status, *agreement, len(windows), shares)
+
+    def predict_file(self, path: Path | str, sample_rate: float | None = None, channel: str = "") -> Verdict:
+        return self.predict(*read_signal(Path(path), channel, sample_rate), name=str(path))
+
+    def _windows(self, name: str, signal: np.ndarray, sample_rate: float, most: int) -> np.ndarray:
+        check_signal(name, signal, sample_rate)
+        return spread_windows(name, signal, sample_rate, self.sample_rate, self.record.settings.window, most)
+
+    def _by_seed(self, windows: np.ndarray) -> np.ndarray:
+        return np.stack([member.outputs(windows)[0] for member in self.members])
+
+    def save(self, path: Path | str) -> None:
+        """Write one file, atomically. Given a folder, or a name with no suffix, it writes `model.safetensors` there."""
+        path = Path(path)
+        arrays = {f"{seed}:{name}": array for seed, weights in enumerate(self.weights) for name, array in weights.items()}
+        arrays = {name: np.asarray(array, order="C") for name, array in (arrays | {"familiar": self.familiar}).items()}
+        metadata = {"format": str(FORMAT_VERSION), "record": self.record.to_json(), "checksum": _checksum(arrays)}
+        write_atomically(path / MODEL if path.is_dir() or not path.suffix else path, save(arrays, metadata))
+
+    @classmethod
+    def of_runs(cls, folder: RunFolder, runs: Sequence[Result]) -> Self:
+        """The ensemble of the runs that ended well."""
+        if not (good := [run for run in runs if run.status == OK]):
+            raise InputError(f"no run in {folder.path} ended well: {', '.join(run.status for run in runs) or 'it is empty'}")
+        return cls(good[0], [folder.arrays(run, "weights") for run in good], folder.arrays(good[0], "samples")["familiar"])
+
+
+def _checksum(arrays: dict[str, np.ndarray]) -> str:
+    return digest({name: zlib.crc32(array.tobytes()) for name, array in arrays.items()})
+
+
+def load(path: Path | str) -> Model:
+    """A model file, the folder of a fit, one run's folder, or a study's folder if its runs differ only by seed."""
+    path = Path(path)
+    if not path.exists():
+        raise InputError(f"{path} does not exist: give the --out of a fit")
+    if path.is_file() or (path / MODEL).is_file():
+        return _load_file(path if path.is_file() else path / MODEL)
+    one_run = (path / "run.json").is_file()
+    folder = RunFolder(path.resolve().parent.parent if one_run else path)
+    runs = [run for run in folder.results() if not one_run or folder.place(run).name == path.resolve().name]
+    if len({(run.task, run.method, run.settings) for run in runs}) > 1:
+        raise InputError(f"{path} holds runs of several kinds: choose one of them, such as {folder.place(runs[-1])}")
+    return Model.of_runs(folder, runs)
+
+
+def _load_file(path: Path) -> Model:
+    with damaged(path), safe_open(path, "numpy") as file:
+        metadata = file.metadata()
+        check_format(path, int(metadata["format"]), FORMAT_VERSION)
+        arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+        if _checksum(arrays) != metadata["checksum"]:
+            raise ValueError("the checksum differs")
+        familiar, weights = arrays.pop("familiar"), defaultdict[int, Weights](dict)
+        for key, array in arrays.items():
+            seed, _, name = key.partition(":")
+            weights[int(seed)][name] = array
+        return Model(Result.from_json(metadata["record"]), [weights[seed] for seed in sorted(weights)], familiar)
