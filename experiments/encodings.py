@@ -2,7 +2,9 @@
 
 from jaxfd.cli.study import Grid, script
 
-GRIDS = [Grid(["cwru_0+1_2"], ["mkdcan"], {"encoding": ["gadf", "gadf_dft", "gasf", "gasf_dft", "rp", "rp_dft", "spectrum"]})]
+GRIDS = [
+    Grid(["cwru_0+1_2"], ["mkdcan"], {"encoding": ["gadf", "gadf_dft", "gasf", "gasf_dft", "rp", "rp_dft", "spectrum"]})
+]
 
 if __name__ == "__main__":
     script("encodings", __doc__, "mkdcan", GRIDS)

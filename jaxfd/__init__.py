@@ -7,6 +7,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from jaxfd.data.recording import Access as Access
+    from jaxfd.errors import InputError as InputError
     from jaxfd.mmd import lmmd as lmmd
     from jaxfd.mmd import mk_mmd as mk_mmd
     from jaxfd.mmd import mmd_test as mmd_test
@@ -22,8 +24,6 @@ if TYPE_CHECKING:
     from jaxfd.workflows.plan import Study as Study
     from jaxfd.workflows.report import write_report as write_report
     from jaxfd.workflows.study import run_study as run_study
-    from jaxfd.data.recording import Access as Access
-    from jaxfd.errors import InputError as InputError
 
 _MODULES = {
     "errors": ("InputError",),

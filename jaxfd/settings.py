@@ -30,7 +30,7 @@ def _setting(
 
 @dataclasses.dataclass(frozen=True)
 class Settings:
-    """The defaults are those of the noisy-label paper on CWRU. `PAPERS` holds what differs elsewhere."""
+    """The defaults are for the noisy-label paper. `PAPERS` holds what differs by paper and dataset."""
 
     window: int = _setting(1000, "data", "samples in a window", 8, 65536)
     windows_per_class: int = _setting(100, "data", "training windows for each class in each domain")
@@ -40,12 +40,20 @@ class Settings:
     fifth_bearing: str = _setting(
         "KA06", "data", "the fifth bearing of `pu`", choices=("KA01", "KA03", "KA06", "KA07", "KA08", "KA09")
     )
-    snr_db: float = _setting(2.0, "traced", "signal-to-noise ratio of the target, in dB; inf adds no noise", -60, math.inf)
+    snr_db: float = _setting(
+        2.0, "traced", "signal-to-noise ratio of the target, in dB; inf adds no noise", -60, math.inf
+    )
     source_snr_db: float = _setting(math.inf, "traced", "the same for the sources, as augmentation", -60, math.inf)
 
     network: str = _setting("cnn", "static", "the trunk", choices=("cnn", "mlp", "resnet18"))
     encoding: str = _setting(
         "raw", "static", "what the trunk sees; images go to resnet18", choices=("raw", "spectrum", *IMAGE_ENCODINGS)
+    )
+    amplitude: str = _setting(
+        "drop", "static", "standardise each raw window, or leave it in its own units", choices=("drop", "keep")
+    )
+    shift: str = _setting(
+        "circular", "static", "roll each training window by a random amount", choices=("circular", "none")
     )
     image_size: int = _setting(224, "static", "side of the image given to resnet18, in pixels", 16, 1024)
     pretrained: str = _setting(
@@ -60,9 +68,9 @@ class Settings:
     steps: int = _setting(500, "traced", "parameter updates", 1, 10_000_000)
     batch: int = _setting(32, "static", "source windows in a step's cross-entropy", 1, 65536)
     adapt_batch: int = _setting(100, "static", "source and target windows in a step's alignment", 2, 65536)
-    learning_rate: float = _setting(0.018, "traced", "SGD's starting rate", 0, 1e30)
+    learning_rate: float = _setting(0.018, "traced", "SGD's highest rate", 0, 1e30)
     schedule: str = _setting(
-        "cosine", "static", "how the rate falls; annealed is (1 + 10p)^-0.75", choices=("cosine", "annealed", "constant")
+        "trapezoid", "static", "how the rate changes", choices=("trapezoid", "cosine", "annealed", "constant")
     )
     momentum: float = _setting(0.9, "traced", "SGD's momentum", 0, 0.999)
     weight_decay: float = _setting(0.0, "traced", "L2 penalty added to each gradient", 0, 1)
@@ -94,10 +102,11 @@ _LONG_PADERBORN = {"window": 600, "windows_per_class": 400, "test_windows_per_cl
 PAPERS: dict[str, dict[str, dict[str, Any]]] = {
     "noisy_da": {
         "": {},
+        "cwru": {"amplitude": "keep"},
         "pu": _LONG_PADERBORN,
         "pu15": _LONG_PADERBORN,
         "sim": {"window": 512, "windows_per_class": 200, "adapt_batch": 48, "steps": 300},
-        "manifest": {"snr_db": math.inf},
+        "manifest": {"snr_db": math.inf, "windows_per_class": 400, "adapt_batch": 48},
     },
     "mkdcan": {
         "": {
@@ -112,6 +121,8 @@ PAPERS: dict[str, dict[str, dict[str, Any]]] = {
             "label_smoothing": 0.1,
             "adapt_batch": 32,
             "learning_rate": 0.01,
+            "schedule": "cosine",
+            "shift": "none",
             "weight_decay": 5e-4,
             "clip_norm": math.inf,
         },
@@ -135,7 +146,8 @@ def checked(name: str, value: Any) -> Any:
         close = difflib.get_close_matches(name, FIELDS) or FIELDS
         raise InputError(f"no setting {name!r}: choose from {', '.join(close)}")
     field = FIELDS[name]
-    kind, choices, (low, high) = type(field.default), field.metadata["choices"], field.metadata["range"]
+    kind: Any = type(field.default)
+    choices, (low, high) = field.metadata["choices"], field.metadata["range"]
     try:
         parsed = kind(str(value))
     except ValueError:

@@ -63,7 +63,19 @@ def write_cwru(folder, loads=(0, 3), name="{number}.mat", length=3000):
 def write_paderborn(path, vibration):
     """One struct named like the file, with the vibration among other channels."""
     names = ("force", "phase_current_1", "phase_current_2", "speed", "temp_2_bearing_module", "torque", "vibration_1")
-    extras = "Device XIndex DownSampling Description DisplayIdentifier Path Flags Min Max MinWeak MaxWeak".split()
+    extras = [
+        "Device",
+        "XIndex",
+        "DownSampling",
+        "Description",
+        "DisplayIdentifier",
+        "Path",
+        "Flags",
+        "Min",
+        "Max",
+        "MinWeak",
+        "MaxWeak",
+    ]
     common = ["Name", "Type", "Data", "Unit", "Raster"]
     channels = np.zeros((1, 7), [(field, object) for field in common + extras])
     for place, name in enumerate(names):

@@ -32,14 +32,21 @@ def signals(found):
 
 def test_task_names_and_groups():
     assert parse_tasks(["cwru_0+1_2", "PU_a_b"]) == [Task("cwru", ("0", "1"), "2"), Task("pu", ("A",), "B")]
-    sizes = [len(parse_tasks([group])) for group in ("cwru_six", "pu_single", "cwru_double", "cwru_triple", "pu15_three")]
+    sizes = [
+        len(parse_tasks([group])) for group in ("cwru_six", "pu_single", "cwru_double", "cwru_triple", "pu15_three")
+    ]
     assert sizes == [6, 12, 12, 4, 3]
     assert parse_route("", "manifest", "low_load+a+b_c", ["low_load", "a+b", "c"], "").sources == ("low_load", "a+b")
 
 
 @pytest.mark.parametrize(
     ("name", "message"),
-    [("pu_A_E", "Paderborn has A, B, C, D"), ("mfpt_0_1", "the datasets are"), ("cwru_0_0", "twice"), ("cwru", "CWRU has")],
+    [
+        ("pu_A_E", "Paderborn has A, B, C, D"),
+        ("mfpt_0_1", "the datasets are"),
+        ("cwru_0_0", "twice"),
+        ("cwru", "CWRU has"),
+    ],
 )
 def test_unknown_tasks(name, message):
     with pytest.raises(InputError, match=message):
@@ -145,7 +152,9 @@ def test_mat_versions_agree(tmp_path):
 
 
 def test_a_tone_is_the_same_from_either_rate():
-    slow, fast = (resampled(np.sin(2 * np.pi * 1000 * np.arange(rate) / rate), rate, 12_000) for rate in (12_000, 48_000))
+    slow, fast = (
+        resampled(np.sin(2 * np.pi * 1000 * np.arange(rate) / rate), rate, 12_000) for rate in (12_000, 48_000)
+    )
     assert len(slow) == len(fast)
     assert np.abs(np.fft.rfft(slow)).argmax() == np.abs(np.fft.rfft(fast)).argmax() == 1000
 
@@ -157,14 +166,18 @@ def test_simulated_strikes_come_at_the_defect_frequency(label, condition):
     np.testing.assert_array_equal(signal, simulate(label, CONDITIONS[condition]))
     orders = np.fft.rfftfreq(len(signal), 1 / RATE) / (CONDITIONS[condition].rpm / 60)
     envelope = np.abs(np.fft.rfft(signal**2)) * ((orders > 2.5) & (orders < 5.5))
-    assert orders[envelope.argmax()] == pytest.approx({"inner_race": 4.95, "outer_race": 3.05, "ball": 3.99}[label], rel=0.02)
+    assert orders[envelope.argmax()] == pytest.approx(
+        {"inner_race": 4.95, "outer_race": 3.05, "ball": 3.99}[label], rel=0.02
+    )
 
 
 def ramps(bearings=1):
     """Each sample's value says which recording it is from, and where."""
     cases = [(domain, label, f"{label}{n}") for domain in "03" for label in "ab" for n in range(bearings)]
     recordings = [
-        Recording(str(place), np.arange(122_136, dtype=np.float32) + 200_000 * place, 12_000, label, domain, bearing=bearing)
+        Recording(
+            str(place), np.arange(122_136, dtype=np.float32) + 200_000 * place, 12_000, label, domain, bearing=bearing
+        )
         for place, (domain, label, bearing) in enumerate(cases)
     ]
     return Corpus(recordings, ("a", "b"), Provenance("", {}, []))

@@ -51,7 +51,9 @@ def test_block_convolution_equals_flax(length, filters, taps, depth):
     windows, plain = normal(1, 3, length), PlainCNN(filters, taps, depth)
     shapes = jax.eval_shape(plain.init, jax.random.key(0), windows)
     params = jax.tree.map(lambda leaf: 0.3 * normal(*leaf.shape) + 0.2, shapes)
-    assert_same_with_gradients(functools.partial(CNN(filters, taps, depth).apply, train=True), plain.apply, params, windows)
+    assert_same_with_gradients(
+        functools.partial(CNN(filters, taps, depth).apply, train=True), plain.apply, params, windows
+    )
 
 
 @pytest.mark.parametrize(

@@ -22,7 +22,9 @@ def write_bearings(folder, codes, takes=1, lengths=(2000, 2100)):
     for code in codes:
         for condition in paderborn.CONDITIONS:
             for take in range(1, takes + 1):
-                write_paderborn(folder / code / f"{condition}_{code}_{take}.mat", rng.normal(size=rng.integers(*lengths)))
+                write_paderborn(
+                    folder / code / f"{condition}_{code}_{take}.mat", rng.normal(size=rng.integers(*lengths))
+                )
 
 
 @needs_rar
@@ -68,7 +70,13 @@ def test_fifteen_bearings_with_a_duplicate(tmp_path):
     by_name = {recording.name: recording for recording in corpus.recordings}
     assert len(by_name) == 31
     kept = by_name["N09_M07_F10_KA04_17"]
-    assert (kept.label, kept.domain, kept.rpm, kept.bearing, kept.sample_rate) == ("outer_race", "B", 900, "KA04", 64_000)
+    assert (kept.label, kept.domain, kept.rpm, kept.bearing, kept.sample_rate) == (
+        "outer_race",
+        "B",
+        900,
+        "KA04",
+        64_000,
+    )
     np.testing.assert_array_equal(kept.signal, vibration)
     assert any("KA04_18 is left out: it repeats" in note for note in corpus.provenance.notes)
 

@@ -47,7 +47,17 @@ def test_default_methods_table_and_csv(jaxfd, tmp_path):
     assert "time split (simulated data)" in table
     assert "±" in table
     rows = read_csv(tmp_path / "out/results.csv")
-    assert list(rows[0]) == "task method seed status accuracy macro_f1 steps train_seconds compile_seconds".split()
+    assert list(rows[0]) == [
+        "task",
+        "method",
+        "seed",
+        "status",
+        "accuracy",
+        "macro_f1",
+        "steps",
+        "train_seconds",
+        "compile_seconds",
+    ]
     assert [(row["method"], row["seed"]) for row in rows] == [(m, s) for m in ("cnn", "noisy_da") for s in "01"]
     assert all(row["status"] == "ok" and row["steps"] == "4" and 0 <= float(row["accuracy"]) <= 1 for row in rows)
     assert all(run.accuracy == run.curve[-1]["accuracy"] for run in RunFolder("out").results())
@@ -74,14 +84,38 @@ def test_more_seeds_run_only_the_new_ones_and_other_settings_are_refused(jaxfd, 
 
 def test_changed_raw_data_is_recorded_and_not_mixed_in(jaxfd, refused, tmp_path):
     write_cwru(tmp_path / "raw")
-    command = "noisy-da", "--task", "cwru_0_3", *TINY_FLAGS, "--seeds", 1, "--method", "cnn", "--raw-dir", "raw", "--out", "out"
+    command = (
+        "noisy-da",
+        "--task",
+        "cwru_0_3",
+        *TINY_FLAGS,
+        "--seeds",
+        1,
+        "--method",
+        "cnn",
+        "--raw-dir",
+        "raw",
+        "--out",
+        "out",
+    )
     assert "105.mat (inner_007, load 0) is a re-saved" in jaxfd(*command)
     write_cwru(tmp_path / "raw", length=3100)
     assert "other raw data" in refused(*command)
 
 
 def test_a_diverged_run_is_reported_and_harms_no_other(jaxfd, tmp_path):
-    varied = "--method", "noisy_da", "--seeds", 1, "--width", 2, "--clip-norm", "inf", "--vary", "learning_rate=0.01,1e25"
+    varied = (
+        "--method",
+        "noisy_da",
+        "--seeds",
+        1,
+        "--width",
+        2,
+        "--clip-norm",
+        "inf",
+        "--vary",
+        "learning_rate=0.01,1e25",
+    )
     assert "Not averaged in: sim_A_B noisy_da seed 0: diverged" in jaxfd(*COMMAND, *varied)
     good, bad = read_csv(tmp_path / "out/results.csv")
     assert (good["status"], bad["status"][:8], bad["accuracy"]) == ("ok", "diverged", "")
@@ -177,7 +211,21 @@ def test_mkdcan_from_a_pretrained_file_with_three_sources(jaxfd, tmp_path):
 
 
 def test_any_method_runs_on_raw_windows(jaxfd):
-    jaxfd("mkdcan", "--task", "sim_A_B", "--network", "cnn", "--method", "mkdcan", "maan", *TINY_FLAGS, "--seeds", 1, "--out", "out")
+    jaxfd(
+        "mkdcan",
+        "--task",
+        "sim_A_B",
+        "--network",
+        "cnn",
+        "--method",
+        "mkdcan",
+        "maan",
+        *TINY_FLAGS,
+        "--seeds",
+        1,
+        "--out",
+        "out",
+    )
     assert [(run.status, run.settings.encoding) for run in RunFolder("out").results()] == [("ok", "raw")] * 2
 
 

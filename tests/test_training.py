@@ -68,7 +68,10 @@ def test_a_seed_is_the_same_alone_and_in_a_sweep():
     trainer, inputs = setup("noisy_da")
 
     def sweep(seeds):
-        program, runs = Program(trainer, inputs, len(seeds), 3), stacked([inputs._replace(seed=np.uint32(s)) for s in seeds])
+        program, runs = (
+            Program(trainer, inputs, len(seeds), 3),
+            stacked([inputs._replace(seed=np.uint32(s)) for s in seeds]),
+        )
         return jax.tree.leaves(program.advance(program.init(runs), runs)[0].params)
 
     for alone, together in zip(sweep([3]), sweep(range(8)), strict=True):
@@ -88,7 +91,9 @@ def test_a_pretrained_trunk_learns_at_a_tenth_of_the_rate():
     trainer, inputs = setup("cnn", learning_rate=1.0)
     slowed = dataclasses.replace(trainer, static=dataclasses.replace(trainer.static, pretrained="weights"))
     start = jax.jit(trainer.init)(inputs).params["network"]
-    fast, slow = (jax.tree.map(jnp.subtract, trained(t, inputs, 1)[0].params["network"], start) for t in (trainer, slowed))
+    fast, slow = (
+        jax.tree.map(jnp.subtract, trained(t, inputs, 1)[0].params["network"], start) for t in (trainer, slowed)
+    )
     np.testing.assert_allclose(slow["trunk"]["conv0"]["bias"], fast["trunk"]["conv0"]["bias"] / 10, rtol=1e-4)
     np.testing.assert_allclose(slow["classifier0"]["bias"], fast["classifier0"]["bias"], rtol=1e-4)
 

@@ -7,7 +7,7 @@ import numpy as np
 import scipy.fft
 from pyts.image import GramianAngularField, RecurrencePlot
 
-from experiments.benchmark.timing import milliseconds, race
+from experiments.benchmark.timing import Contender, milliseconds, race
 from jaxfd.evaluation.tables import Table
 from jaxfd.transforms.encodings import IMAGES
 
@@ -28,7 +28,12 @@ def encodings(args: argparse.Namespace) -> Table:
     rows = []
     for name, count, length, size in CASES:
         windows = np.random.default_rng(0).normal(size=(count, length)).astype(np.float32)
-        contenders = {"ours": functools.partial(IMAGES[name], windows, size), "peer": functools.partial(_peer, name, windows, size)}
+        contenders: dict[str, Contender] = {
+            "ours": functools.partial(IMAGES[name], windows, size),
+            "peer": functools.partial(_peer, name, windows, size),
+        }
         ours, peer = (timing.steady for timing in race(contenders, args.rounds).values())
-        rows.append([name, f"{count} x {length} to {size}", milliseconds(ours), milliseconds(peer), f"{peer / ours:.1f}x"])
+        rows.append(
+            [name, f"{count} x {length} to {size}", milliseconds(ours), milliseconds(peer), f"{peer / ours:.1f}x"]
+        )
     return Table("Encodings, ms", ["encoding", "windows x samples to side", "jaxfd", "pyts + SciPy", "ratio"], rows, [])

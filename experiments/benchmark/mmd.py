@@ -17,7 +17,18 @@ from experiments.benchmark.torch_peers import gram_mmd
 from jaxfd.evaluation.tables import Table
 from jaxfd.mmd import mk_mmd
 
-SIZES = [(32, 256), (100, 128), (512, 2), (512, 256), (512, 2048), (1000, 50), (2048, 128), (2048, 2048), (8192, 2), (8192, 128)]
+SIZES = [
+    (32, 256),
+    (100, 128),
+    (512, 2),
+    (512, 256),
+    (512, 2048),
+    (1000, 50),
+    (2048, 128),
+    (2048, 2048),
+    (8192, 2),
+    (8192, 128),
+]
 MOST_PEER_ROWS = 4096  # beyond it, five-kernel peers keep more than 10 GB of pairwise values
 
 
@@ -75,7 +86,10 @@ def mmd(args: argparse.Namespace) -> Table:
         contenders = dict(zip(names, calls, strict=True))
         if rows > MOST_PEER_ROWS:
             del contenders["PyTorch"]
-        times = {name: timing.steady for name, timing in race(contenders, 1 if rows > MOST_PEER_ROWS else args.rounds).items()}
+        times = {
+            name: timing.steady
+            for name, timing in race(contenders, 1 if rows > MOST_PEER_ROWS else args.rounds).items()
+        }
         torch_best = min(times[name] for name in names[1:3] if name in times)
         ratios = [f"{best / times['jaxfd']:.1f}x" for best in (torch_best, min(torch_best, times["plain JAX"]))]
         cells = [milliseconds(times[name]) if name in times else "not run" for name in names]

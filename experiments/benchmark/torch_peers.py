@@ -32,7 +32,9 @@ class NoisyLabelLoss(nn.Module):
         layers: list[nn.Module] = []
         for layer in range(2 * settings.depth):
             shape = (1, settings.filter_length)
-            layers.append(nn.Conv2d(settings.filters if layer else 1, settings.filters, shape, padding=(0, shape[1] // 2)))
+            layers.append(
+                nn.Conv2d(settings.filters if layer else 1, settings.filters, shape, padding=(0, shape[1] // 2))
+            )
             layers += [nn.MaxPool2d((1, 2))] * (layer % 2) + [nn.ReLU(inplace=not layer % 2)]
         flat = settings.filters * (settings.window >> settings.depth)
         self.features = nn.Sequential(*layers, nn.Flatten(), nn.Linear(flat, settings.dense), nn.ReLU())
@@ -45,10 +47,14 @@ class NoisyLabelLoss(nn.Module):
     def forward(self, source: Tensor, labels: Tensor, target: Tensor, head: int) -> Tensor:
         settings, labelled = self.settings, slice(self.settings.batch)
         target = target + torch.randn_like(target) * target.std(-1, keepdim=True) * 10 ** (-settings.snr_db / 20)
-        windows = _standardised(torch.cat([source, target]))[:, None, None].contiguous(memory_format=torch.channels_last)
+        windows = _standardised(torch.cat([source, target]))[:, None, None].contiguous(
+            memory_format=torch.channels_last
+        )
         source, target = self.features(windows).chunk(2)
         moved = settings.label_noise * torch.rand_like(source[labelled, :1], dtype=torch.float32)
-        soft = torch.where(functional.one_hot(labels[labelled], self.classes).bool(), 1 - moved, moved / (self.classes - 1))
+        soft = torch.where(
+            functional.one_hot(labels[labelled], self.classes).bool(), 1 - moved, moved / (self.classes - 1)
+        )
         loss = functional.cross_entropy(self.classifier(source[labelled]), soft)
         with torch.autocast(source.device.type, enabled=False):
             return loss + gram_mmd(source, target)
@@ -62,7 +68,9 @@ class _Block(nn.Module):
     def __init__(self, channels: int, filters: int) -> None:
         super().__init__()
         stride = filters // channels
-        self.residual = nn.Sequential(_conv_norm(channels, filters, 3, stride), nn.ReLU(True), _conv_norm(filters, filters, 3))
+        self.residual = nn.Sequential(
+            _conv_norm(channels, filters, 3, stride), nn.ReLU(True), _conv_norm(filters, filters, 3)
+        )
         self.shortcut = _conv_norm(channels, filters, 1, stride) if stride > 1 else nn.Identity()
 
     def forward(self, maps: Tensor) -> Tensor:

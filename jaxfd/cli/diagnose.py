@@ -22,7 +22,9 @@ def _example(args: argparse.Namespace) -> None:
 
 
 def add_fit(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("manifest", type=Path, metavar="MANIFEST", help="a table of recordings, or a folder of class folders")
+    parser.add_argument(
+        "manifest", type=Path, metavar="MANIFEST", help="a table of recordings, or a folder of class folders"
+    )
     parser.add_argument("--out", type=Path, required=True, metavar="DIR", help="for the model, verdicts and report")
     parser.add_argument(
         "--target", metavar="DOMAIN", help="adapt to this domain; its labels only score (default: the unlabelled rows)"
@@ -42,7 +44,9 @@ def _fit(args: argparse.Namespace) -> None:
     from jaxfd.workflows.report import write_report
 
     with Progress() as progress:
-        fit_manifest(flags.access_of(args), args.out, args.target, args.method, args.seeds, settings, args.width, progress)
+        fit_manifest(
+            flags.access_of(args), args.out, args.target, args.method, args.seeds, settings, args.width, progress
+        )
     for table in write_report(args.out):
         show(table)
     print(f"Report: {args.out / 'report.html'}\nNew recordings: jaxfd predict {args.out} FILE")

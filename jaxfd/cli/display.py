@@ -53,7 +53,12 @@ class Progress(Observer):
     def __init__(self) -> None:
         columns = rich.progress.BarColumn(), rich.progress.TaskProgressColumn(), rich.progress.TimeRemainingColumn()
         self.bar = rich.progress.Progress(
-            "{task.description}", *columns, "left", console=console(stderr=True), transient=True, speed_estimate_period=600
+            "{task.description}",
+            *columns,
+            "left",
+            console=console(stderr=True),
+            transient=True,
+            speed_estimate_period=600,
         )
         self.reached: dict[tuple[object, ...], int] = {}
 

@@ -64,7 +64,10 @@ def add_signal_flags(parser: argparse.ArgumentParser) -> None:
         "--sample-rate", type=rate, metavar="HZ", help="in Hz (default: from the manifest, WAV header or time column)"
     )
     parser.add_argument(
-        "--channel", default="", metavar="NAME", help="a variable, field, or column name or number from 1 (default: the only one)"
+        "--channel",
+        default="",
+        metavar="NAME",
+        help="a variable, field, or column name or number from 1 (default: the only one)",
     )
 
 

@@ -27,8 +27,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         flags.add_access(kind)
 
     simulated = kinds.add_parser("sim", help="simulated signals")
-    simulated.set_defaults(run=lambda args: _prepare(args, "sim", list("ABCD"))
-    )
+    simulated.set_defaults(run=lambda args: _prepare(args, "sim", list("ABCD")))
 
     manifest = kinds.add_parser("manifest", help="your own recordings")
     manifest.add_argument("manifest", type=Path, metavar="MANIFEST", help="a table, or a folder of class folders")
@@ -47,4 +46,5 @@ def _prepare(args: argparse.Namespace, collection: str, names: Sequence[str]) ->
 
     store = Store(flags.access_of(args), functools.partial(print, "note:", file=sys.stderr))
     count = len(store.own(window=1)[0] if collection == "manifest" else store.prepare(collection, names))
-    print(f"{count}{' simulated' * (collection == 'sim')} recordings are ready in {store.data_dir / f'jaxfd_{collection}'}")
+    kind = "simulated recordings" if collection == "sim" else "recordings"
+    print(f"{count} {kind} are ready in {store.data_dir / f'jaxfd_{collection}'}")

@@ -30,7 +30,9 @@ def add_flags(parser: argparse.ArgumentParser, name: str, paper: str, grids: Seq
     parser.add_argument("--seeds", type=int, default=seeds, metavar="N", help=f"run seeds 0 to N-1 (default: {seeds})")
     parser.add_argument("--vary", metavar="NAME=A,B", help="sweep settings over these values (default: none)", **listed)
     parser.add_argument("--out", type=Path, metavar="DIR", help="the run folder (default: one under runs/)")
-    parser.add_argument("--manifest", type=Path, metavar="FILE", help="your own recordings (default: a built-in dataset)")
+    parser.add_argument(
+        "--manifest", type=Path, metavar="FILE", help="your own recordings (default: a built-in dataset)"
+    )
     flags.add_access(parser)
     flags.add_signal_flags(parser)
     flags.add_settings(parser, paper, {name: "swept" for grid in grids for name in grid.vary} | dict(grids[0].settings))

@@ -20,7 +20,7 @@ _TEXTS = ("name", "label", "domain", "bearing")
 _NUMBERS = ("sample_rate", "rpm")
 
 
-class RecordingsBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):
+class RecordingsBuilder(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
     VERSION = tfds.core.Version("1.0.0")
     RELEASE_NOTES: ClassVar = {"1.0.0": "Whole recordings with their metadata."}
 

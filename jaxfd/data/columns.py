@@ -63,17 +63,23 @@ def layout(path: Path) -> Layout:
     patterns = {number: _numeric(line, separator) for number, line in lines.items()}
     usual = Counter(filter(None, patterns.values())).most_common(1)
     if not usual or usual[0][1] < 2:
-        raise InputError(f"{path} has no column of numbers in its first {HEAD_LINES} lines: put one sample on each line")
+        raise InputError(
+            f"{path} has no column of numbers in its first {HEAD_LINES} lines: put one sample on each line"
+        )
     places = usual[0][0]
     # A title such as `Rate,12000` differs from the rows of numbers in which cells are numbers.
     start = next(number for number, pattern in patterns.items() if pattern == places)
     above = [_cells(line, separator) for number, line in lines.items() if number < start]
     width = len(_cells(lines[start], separator))
-    fitting = [cells for cells in above if places[-1] < len(cells) <= width and not _NUMBER.fullmatch(cells[places[-1]])]
+    fitting = [
+        cells for cells in above if places[-1] < len(cells) <= width and not _NUMBER.fullmatch(cells[places[-1]])
+    ]
     # A row of units under the header belongs to the names.
     is_units = len(fitting) > 1 and re.fullmatch(r"[\[(]?[mµu]?s(ec)?[\])]?", fitting[-1][places[0]])
     header = fitting[-2:] if is_units else fitting[-1:]
-    return Layout(separator, start, {place: " ".join(cells[place] for cells in header).lstrip("#% ") for place in places})
+    return Layout(
+        separator, start, {place: " ".join(cells[place] for cells in header).lstrip("#% ") for place in places}
+    )
 
 
 def read_columns(path: Path, shape: Layout, places: list[int], most_rows: int | None = None) -> list[np.ndarray]:

@@ -23,7 +23,9 @@ def write_example(folder: Path) -> Path:
         return f"simulated_{name}.csv"
 
     rows = ["path,label,domain,rpm"]
-    rows += [f"{write(f'{label}_{take}', label, 'A', take)},{label},rig,1500" for label in sim.CLASSES for take in (1, 2)]
+    rows += [
+        f"{write(f'{label}_{take}', label, 'A', take)},{label},rig,1500" for label in sim.CLASSES for take in (1, 2)
+    ]
     rows += [f"{write(f'pump_{n}', label, 'B', 1)},,plant,900" for n, label in enumerate(sim.CLASSES, start=1)]
     write("next_week", "outer_race", "B", 2)
     (folder / "recordings.csv").write_text("\n".join(rows) + "\n")

@@ -112,14 +112,15 @@ def _from_table(path: Path) -> dict[str, dict[str, str]]:
     reader = csv.reader(io.StringIO("\n".join(lines[start:])), delimiter=separator, skipinitialspace=True, strict=True)
     try:
         header = [_column(cell) for cell in next(reader)]
-        table = {start + reader.line_num: [cell.strip() for cell in cells] for cells in reader}
+        table = [(start + reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
     except csv.Error as error:
         raise InputError(f"{path} row {start + reader.line_num} cannot be read ({error}): check its quotes") from error
     if repeated := [column for column in COLUMNS if header.count(column) > 1]:
         raise InputError(f"{path} has two columns named {repeated[0]}")
     return {
-        f"{path.name} row {number}": dict(zip(header, cells, strict=False)) | ({"extra": ""} if any(cells[len(header) :]) else {})
-        for number, cells in table.items()
+        f"{path.name} row {number}": dict(zip(header, cells, strict=False))
+        | ({"extra": ""} if any(cells[len(header) :]) else {})
+        for number, cells in table
         if any(cells)
     }
 
@@ -129,4 +130,6 @@ def _header(path: Path, lines: list[str]) -> tuple[int, str]:
         for separator in SEPARATORS:
             if {"path", "label"} <= set(map(_column, line.split(separator))):
                 return start, separator
-    raise InputError(f"{path} has no header row with the columns path and label; the others are {', '.join(COLUMNS[2:])}")
+    raise InputError(
+        f"{path} has no header row with the columns path and label; the others are {', '.join(COLUMNS[2:])}"
+    )

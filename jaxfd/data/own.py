@@ -55,7 +55,9 @@ def together(recordings: dict[str, Recording], window: int, problems: list[str],
     if any(recording.sample_rate != rate for recording in kept.values()):
         note(f"the recordings have several sample rates, so all are brought to the lowest, {rate:g} Hz")
     return [
-        dataclasses.replace(recording, signal=resampled(recording.signal, recording.sample_rate, rate), sample_rate=rate)
+        dataclasses.replace(
+            recording, signal=resampled(recording.signal, recording.sample_rate, rate), sample_rate=rate
+        )
         for recording in kept.values()
     ]
 
@@ -70,7 +72,7 @@ def class_problems(labels: Sequence[str]) -> list[str]:
     classes = sorted(set(labels) - {""})
     if len(classes) > 1:
         return []
-    return [f"training needs two or more classes, and the labelled sources have {'only ' + classes[0] if classes else 'none'}"]
+    return [f"training needs two or more classes, and the sources have {'only ' + classes[0] if classes else 'none'}"]
 
 
 def part(access: Access, window: int) -> tuple[Part, list[Entry]]:
@@ -98,5 +100,7 @@ def _read(entries: list[Entry], window: int, problems: list[str], note: Note) ->
             continue
         if (samples := samples + len(signal)) > MOST_SAMPLES_IN_ALL:
             raise InputError(f"the recordings come to over {MOST_SAMPLES_IN_ALL:,} samples, the limit: list fewer")
-        recordings[entry.where] = Recording(entry.name, signal, rate, entry.label, entry.domain, entry.rpm, entry.bearing)
+        recordings[entry.where] = Recording(
+            entry.name, signal, rate, entry.label, entry.domain, entry.rpm, entry.bearing
+        )
     yield from together(recordings, window, problems, note)

@@ -33,4 +33,6 @@ def unpack(archive: Path, folder: Path) -> None:
     name = program()
     arguments = (word.format(archive=archive.resolve(), folder=folder) for word in COMMANDS[name])
     if _run(name, *arguments).returncode:
-        raise InputError(f"{name} could not unpack {archive}: it is cut short or not a RAR archive, or the disk is full")
+        raise InputError(
+            f"{name} could not unpack {archive}: it is cut short or not a RAR archive, or the disk is full"
+        )

@@ -20,7 +20,9 @@ MOST_CHANNELS = 256
 LOWEST_RATE, HIGHEST_RATE = 100, 1e7
 RATE_TOLERANCE = 0.01
 
-_TIME = re.compile(r"(t|times?|timestamp|zeit|temps|tiempo|tempo|(?=[mµu]?s))[\W_]*(in )?(?P<unit>[mµμun]?s(ec(ond)?s?)?)?\W*")
+_TIME = re.compile(
+    r"(t|times?|timestamp|zeit|temps|tiempo|tempo|(?=[mµu]?s))[\W_]*(in )?(?P<unit>[mµμun]?s(ec(ond)?s?)?)?\W*"
+)
 _SECONDS = {"m": 1e-3, "µ": 1e-6, "μ": 1e-6, "u": 1e-6, "n": 1e-9, "s": 1.0}
 
 
@@ -131,7 +133,9 @@ def _choose(path: Path, channels: list[Channel], wanted: str) -> tuple[Channel, 
         choices = ", ".join(channel.title() for channel in signals[:20])
         raise InputError(f"{path} {trouble}: choose from {choices}, with --channel or a channel column")
     # An unnamed axis is time in seconds only if it cannot be a count of samples.
-    clocks = [axis for axis in axes if axis.time_unit()] or [a for a in axes if not a.name and (a.values[:99] % 1).any()]
+    clocks = [axis for axis in axes if axis.time_unit()] or [
+        a for a in axes if not a.name and (a.values[:99] % 1).any()
+    ]
     clocks = [clock for clock in clocks if len(clock.values) == len(found[0].values)]
     return found[0], clocks[0] if clocks else None
 
@@ -160,7 +164,9 @@ def check_signal(name: str, signal: np.ndarray, rate: float) -> None:
     if signal.ndim != 1 or signal.dtype.kind not in "fiu" or not signal.size:
         raise InputError(f"{name} must be one row of real numbers, not {signal.dtype} of shape {signal.shape}")
     if not LOWEST_RATE <= rate <= HIGHEST_RATE:
-        raise InputError(f"{name} has a sample rate of {rate:g}: give it in Hz, from {LOWEST_RATE} to {HIGHEST_RATE:,.0f}")
+        raise InputError(
+            f"{name} has a sample rate of {rate:g}: give it in Hz, from {LOWEST_RATE} to {HIGHEST_RATE:,.0f}"
+        )
     if not max(abs(float(signal.min())), abs(float(signal.max()))) < 1e15:
         place = int(np.argmin(np.abs(signal) < 1e15))
         raise InputError(f"{name} holds NaN, infinite or absurd values: sample {place + 1} is {signal[place]}")

@@ -24,7 +24,9 @@ def positive_number(text: str, unit: str) -> float:
     """A rate or a speed, with a decimal point or comma, and with or without its unit."""
     bare = re.sub(r"\s|'", "", text).lower().removesuffix(unit.lower())
     if match := re.fullmatch(r"([1-9]\d{0,2})[.,](\d{3})", bare):
-        raise InputError(f"{text!r} could be {match[1]}{match[2]} or about {match[1]}: write it with no thousands separator")
+        raise InputError(
+            f"{text!r} could be {match[1]}{match[2]} or about {match[1]}: write it with no thousands separator"
+        )
     if not re.fullmatch(r"\+?(\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?", bare) or not 0 < float(bare.replace(",", ".")) < 1e9:
         raise InputError(f"{text!r} is not a positive number of {unit}")
     return float(bare.replace(",", "."))

@@ -66,7 +66,9 @@ def _cut(
         return nothing, nothing
     sides: tuple[list[Windows], list[Windows]] = [], []
     totals = settings.windows_per_class, settings.test_windows_per_class
-    for recording, *counts in zip(recordings, *(_shares(per * total, len(recordings)) for total in totals), strict=True):
+    for recording, *counts in zip(
+        recordings, *(_shares(per * total, len(recordings)) for total in totals), strict=True
+    ):
         allowed = spans(len(recording.signal), settings)
         if settings.split == "random":
             starts = np.split(rng.permutation(_starts(recording, allowed[0], settings.window, sum(counts))), counts[:1])

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
+import jax.numpy as jnp
 import matplotlib
 import numpy as np
 from matplotlib.figure import Figure
@@ -99,7 +100,11 @@ def curves(results: Sequence[Result]) -> Drawn:
         axes.set(title=task, xlabel="step", ylabel=ACCURACY, ylim=(0, 102))
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True))
     _legend(figure, names)
-    yield "curves", "Learning curves: the mean and the range over seeds. They choose nothing; the last step counts.", figure
+    yield (
+        "curves",
+        "Learning curves: the mean and the range over seeds. They choose nothing; the last step counts.",
+        figure,
+    )
 
 
 def sweeps(results: Sequence[Result]) -> Drawn:
@@ -167,7 +172,9 @@ def embeddings(results: Sequence[Result], samples: Samples) -> Drawn:
             perplexity = min(30, (len(features) - 1) / 3)
             points = TSNE(perplexity=perplexity, init="random", max_iter=500, random_state=0).fit_transform(features)
         source, target = np.split(points, [len(arrays["source_labels"])])
-        colours = [[_colour(c) if c >= 0 else "black" for c in arrays[f"{side}_labels"]] for side in ("source", "target")]
+        colours = [
+            [_colour(c) if c >= 0 else "black" for c in arrays[f"{side}_labels"]] for side in ("source", "target")
+        ]
         axes.scatter(*source.T, s=22, facecolors="none", edgecolors=colours[0], linewidths=0.6)
         axes.scatter(*target.T, s=12, color=colours[1], marker="x", linewidths=0.8)
         axes.set(title=f"{run.task}\n{_series(run)}", xticks=[], yticks=[])
@@ -181,7 +188,7 @@ def gallery(results: Sequence[Result], samples: Samples) -> Drawn:
     if not results:
         return
     arrays = samples(results[0])
-    windows = standardised(arrays["windows"][:MOST_PANELS])
+    windows = standardised(jnp.asarray(arrays["windows"][:MOST_PANELS]))
     figure = Figure((1.3 * (len(IMAGES) + 1) + 0.3, 1.25 * len(windows) + 0.3), layout="constrained")
     grid = figure.subplots(len(windows), len(IMAGES) + 1, squeeze=False, subplot_kw={"xticks": [], "yticks": []})
     for axes, window, label in zip(grid[:, 0], windows, arrays["window_labels"], strict=False):

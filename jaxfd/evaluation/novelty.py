@@ -44,7 +44,11 @@ def doubt(signal: np.ndarray, windows: np.ndarray, familiar: np.ndarray) -> str 
     still = sum(np.count_nonzero((piece[2:] == piece[1:-1]) & (piece[2:] == piece[:-2])) for piece in pieces)
     low, high = signal.min(), signal.max()
     at_limits = sum(np.count_nonzero((piece == low) | (piece == high)) for piece in pieces)
-    if low < high and at_limits > max(CLIPPED_SHARE * len(signal), 8) and len(np.unique(signal[:65536])) >= FEWEST_LEVELS:
+    if (
+        low < high
+        and at_limits > max(CLIPPED_SHARE * len(signal), 8)
+        and len(np.unique(signal[:65536])) >= FEWEST_LEVELS
+    ):
         return f"clipped: {at_limits / len(signal):.1%} of the samples sit at the limits"
     if still > DEAD_SHARE * len(signal) or len(np.unique(signal[:: -(-len(signal) // 65536)])) < FEWEST_LEVELS:
         return "dead: the signal is flat, or nearly so"

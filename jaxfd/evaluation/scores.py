@@ -25,7 +25,7 @@ def macro_f1(counts: np.ndarray) -> float | None:
 class Estimate(NamedTuple):
     mean: float
     margin: float | None  # half the 95% t interval; None from a single value
-    count: int
+    seeds: int
 
 
 def estimate(values: Sequence[float]) -> Estimate | None:

@@ -34,7 +34,7 @@ def _percent(value: Estimate | None, sign: str = "") -> str:
 
 
 def _seeds(row: Row) -> str:
-    return f"{row.accuracy.count if row.accuracy else 0}" + f" ({len(row.failures)} failed)" * bool(row.failures)
+    return f"{row.accuracy.seeds if row.accuracy else 0}" + f" ({len(row.failures)} failed)" * bool(row.failures)
 
 
 def accuracy_table(results: Sequence[Result]) -> Table:
@@ -52,7 +52,9 @@ def accuracy_table(results: Sequence[Result]) -> Table:
     splits = list(dict.fromkeys(result.settings.split for result in results))
     simulated = " (simulated data)" * any(result.dataset == "sim" for result in results)
     title = f"Target accuracy at the last step, {' and '.join(splits)} split{simulated}"
-    return Table(title, list(columns), [list(row) for row in zip(*columns.values(), strict=True)], _notes(results, rows))
+    return Table(
+        title, list(columns), [list(row) for row in zip(*columns.values(), strict=True)], _notes(results, rows)
+    )
 
 
 def _notes(results: Sequence[Result], rows: list[Row]) -> list[str]:
@@ -105,18 +107,38 @@ def latex(table: Table) -> str:
     header, *rows = (" & ".join(map(escaped, row)) + r" \\" for row in (table.header, *table.rows))
     alignment = "".join("l" if name in ("task", "method", "setting") else "r" for name in table.header)
     caption = escaped(" ".join([f"{table.title}.", *table.notes]))
-    body = [rf"\begin{{tabular}}{{{alignment}}}", r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
+    body = [
+        rf"\begin{{tabular}}{{{alignment}}}",
+        r"\toprule",
+        header,
+        r"\midrule",
+        *rows,
+        r"\bottomrule",
+        r"\end{tabular}",
+    ]
     return "\n".join([r"\begin{table}", r"\centering", rf"\caption{{{caption}}}", *body, r"\end{table}", ""])
 
 
 def summary_csv(results: Sequence[Result]) -> str:
     """The summary as numbers: fractions, with each interval's half-width beside its mean."""
-    header = "task method setting split seeds failed accuracy accuracy_ci95 gain gain_ci95 published".split()
+    header = [
+        "task",
+        "method",
+        "setting",
+        "split",
+        "seeds",
+        "failed",
+        "accuracy",
+        "accuracy_ci95",
+        "gain",
+        "gain_ci95",
+        "published",
+    ]
     split = results[0].settings.split
     rows = (
         [
             *(row.task, row.method, variant_text(row.variant), dict(row.variant).get("split", split)),
-            *(row.accuracy.count if row.accuracy else 0, len(row.failures)),
+            *(row.accuracy.seeds if row.accuracy else 0, len(row.failures)),
             *(row.accuracy or (None, None))[:2],
             *(row.gain or (None, None))[:2],
             row.published,

@@ -56,7 +56,7 @@ def sum_over_pairs(visit: Visit, rows: Any) -> tuple[Any, Any]:
     def visit_apart(i: Array, j: Array) -> tuple[Any, Any, Any]:
         return visit(jax.tree.map(lambda a: a[i], tiles), jax.tree.map(lambda a: a[j], tiles), False)
 
-    def add_pair(carry: tuple[Any, Any], pair: Array) -> tuple[tuple[Any, Any], None]:
+    def add_pair(carry: tuple[Any, Any], pair: Any) -> tuple[tuple[Any, Any], None]:
         totals, sums = carry
         i, j = pair
         total, first, second = visit_apart(i, j)

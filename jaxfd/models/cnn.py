@@ -5,9 +5,7 @@ from jax import Array
 
 from jaxfd.models.conv1d import Blocked
 
-# Flax's default shrinks the signal at each ReLU. MMD ignores scale, so its gradient on small features is large,
-# and can kill every unit before the classifier has learnt anything.
-KERNEL_INIT = nn.initializers.he_normal()
+KERNEL_INIT = nn.initializers.he_normal()  # Flax's default shrinks the signal at each ReLU
 
 
 class BlockConv(nn.Module):

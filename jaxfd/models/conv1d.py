@@ -56,7 +56,9 @@ class Blocked:
         before = values[size - (taps - 1) // 2 :, :, : -self.batch]
         after = values[: taps // 2, :, self.batch :]
         flat, shift = (0, 0), self.batch
-        return jnp.concatenate([jnp.pad(before, (flat, flat, (shift, 0))), values, jnp.pad(after, (flat, flat, (0, shift)))])
+        return jnp.concatenate(
+            [jnp.pad(before, (flat, flat, (shift, 0))), values, jnp.pad(after, (flat, flat, (0, shift)))]
+        )
 
     def conv(self, kernel: Array, bias: Array) -> Self:
         """Correlate with `kernel[taps, in, out]` as `nn.Conv` does, and add `bias[out]`."""

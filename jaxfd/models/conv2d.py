@@ -7,7 +7,6 @@ convolution is a gather of whole pixels followed by matrix products, in Winograd
 import functools
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -22,7 +21,9 @@ def conv(maps: Array, kernel: Array, stride: int = 1) -> Array:
 
 def plain_conv(maps: Array, kernel: Array, stride: int) -> Array:
     padding = [(len(kernel) // 2,) * 2] * 2
-    return jax.lax.conv_general_dilated(maps, kernel, (stride,) * 2, padding, dimension_numbers=("HWNC", "HWIO", "HWNC"))
+    return jax.lax.conv_general_dilated(
+        maps, kernel, (stride,) * 2, padding, dimension_numbers=("HWNC", "HWIO", "HWNC")
+    )
 
 
 def product_conv(maps: Array, kernel: Array, stride: int) -> Array:

@@ -1,6 +1,6 @@
 """An encoding, a shared trunk, and a branch with a classifier for each head."""
 
-from typing import Any
+from typing import Any, cast
 
 import flax.linen as nn
 import jax.numpy as jnp
@@ -32,7 +32,7 @@ class Network(nn.Module):
             trunk = CNN(settings.filters, settings.filter_length, settings.depth, name="trunk")
         else:
             trunk = Dense(settings.dense, layers=3, name="trunk")
-        shared = trunk(encoded(windows, settings.encoding, settings.image_size), train)
+        shared = trunk(encoded(windows, settings.encoding, settings.image_size, settings.amplitude == "keep"), train)
 
         features, logits = [], []
         for head in range(self.heads):
@@ -46,5 +46,5 @@ class Network(nn.Module):
     @nn.nowrap
     def outputs(self, variables: Any, windows: Array) -> tuple[Array, Array]:
         """For windows `[batch, time]`: the mean of the heads' softmax, and the heads' features side by side."""
-        features, logits = self.apply(variables, windows[None])
-        return nn.softmax(logits[:, 0]).mean(0), jnp.concatenate(features[:, 0], axis=-1)  # type: ignore[call-overload]
+        features, logits = cast(tuple[Array, Array], self.apply(variables, windows[None]))
+        return nn.softmax(logits[:, 0]).mean(0), jnp.concatenate(list(features[:, 0]), axis=-1)

@@ -62,5 +62,7 @@ def trunk_variables(path: Path) -> dict[str, Any]:
         if "layer1.2.conv1.weight" in tensors:
             raise KeyError("it is a deeper ResNet")
     except (SafetensorError, KeyError, TypeError) as error:
-        raise InputError(f"{path} is not a safetensors file of ResNet-18 as timm or torchvision save it: {error}") from error
+        raise InputError(
+            f"{path} is not a safetensors file of ResNet-18 as timm or torchvision save it: {error}"
+        ) from error
     return traverse_util.unflatten_dict({name: leaf.astype(np.float32) for name, leaf in flat.items()}, sep="/")

@@ -8,7 +8,7 @@ from jax import Array
 apart = jax.lax.optimization_barrier
 
 
-def compiler_options() -> dict[str, str]:
+def compiler_options() -> dict[str, str | bool]:
     """For the outermost `jit`. XLA's CPU backend drops `apart` before it fuses, unless told not to."""
     return {"xla_disable_hlo_passes": "cse_barrier_expander"} if jax.default_backend() == "cpu" else {}
 

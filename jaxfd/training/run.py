@@ -14,10 +14,11 @@ from jaxfd.methods.base import Method, View, ramp
 from jaxfd.models.network import Network
 from jaxfd.settings import Settings
 from jaxfd.training.problem import Problem
-from jaxfd.transforms.noise import noisy_labels, with_noise
+from jaxfd.transforms.noise import noisy_labels, rolled, with_noise
 
 PRETRAINED_RATE = 0.1
 SCHEDULES = {
+    "trapezoid": lambda progress: jnp.minimum(jnp.minimum(0.02 + progress / 0.1, 1), (1 - progress) / 0.4),
     "cosine": lambda progress: (1 + jnp.cos(jnp.pi * progress)) / 2,
     "annealed": lambda progress: (1 + 10 * progress) ** -0.75,
     "constant": lambda progress: 1.0,
@@ -72,21 +73,27 @@ class Trainer:
     def init(self, inputs: Inputs) -> State:
         network_key, method_key = jax.random.split(stream_key(inputs.seed, Stream.INIT))
         (features, _), variables = self.network.init_with_output(network_key, inputs.problem.source[:1, :1])
-        params = {"network": variables["params"], "method": self.method.init(method_key, self.heads, features.shape[-1])}
+        params = {
+            "network": variables["params"],
+            "method": self.method.init(method_key, self.heads, features.shape[-1]),
+        }
         optimiser = self._optimiser(self._settings(inputs), jnp.zeros(())).init(params)
         return State(jnp.zeros((), jnp.int32), params, variables.get("batch_stats", {}), optimiser)
 
     def draw(self, key: Array, step: Array, inputs: Inputs) -> Batch:
         """Sample one source, in turn, and the target, with fresh noise."""
         settings, problem, head = self._settings(inputs), inputs.problem, step % self.heads
-        source_key, source_noise, target_key, target_noise = jax.random.split(key, 4)
+        source_key, source_noise, target_key, target_noise, shift_key = jax.random.split(key, 5)
         size = max(settings.batch, settings.adapt_batch) if self.method.adapts else settings.batch
         rows = jax.random.randint(source_key, (size,), 0, problem.counts[head])
         domains = [with_noise(source_noise, problem.source[head, rows], settings.source_snr_db)]
         if self.method.adapts:
             target = jax.random.choice(target_key, problem.target, (size,))
             domains.append(with_noise(target_noise, target, settings.snr_db))
-        return Batch(jnp.stack(domains), problem.labels[head, rows], head)
+        windows = jnp.stack(domains)
+        return Batch(
+            rolled(shift_key, windows) if settings.shift == "circular" else windows, problem.labels[head, rows], head
+        )
 
     def step(self, state: State, inputs: Inputs) -> tuple[State, dict[str, Array]]:
         """One update. Returns the new state and, apart, the terms of the loss."""
@@ -114,10 +121,17 @@ class Trainer:
             variables, batch.windows, train=True, rngs={"dropout": dropout_key}, mutable="batch_stats"
         )
         labelled, aligned = slice(settings.batch), slice(settings.adapt_batch)
-        soft = noisy_labels(label_key, batch.labels[labelled], self.classes, settings.label_noise, settings.label_smoothing)
+        soft = noisy_labels(
+            label_key, batch.labels[labelled], self.classes, settings.label_noise, settings.label_smoothing
+        )
         terms = {"cross_entropy": optax.softmax_cross_entropy(logits[batch.head, 0, labelled], soft).mean()}
         if self.method.adapts:
-            source, target = features[batch.head, :, aligned]
+            pair = features[batch.head, :, aligned]
+            if settings.network != "resnet18":
+                # With no batch norm to hold their scale, the cheapest way to align features is to shrink them all,
+                # until every ReLU is dead. A penalty that cannot see their scale has no such way out.
+                pair /= jnp.sqrt(pair.var((0, 1)).mean() + 1e-12)
+            source, target = pair
             probs = jax.nn.softmax(logits[:, 1, aligned])
             view = View(source, batch.labels[aligned], target, probs, batch.head, params["method"])
             weight = settings.adapt_weight * (ramp(progress) if settings.ramp == "sigmoid" else jnp.ones(()))

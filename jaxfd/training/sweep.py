@@ -46,7 +46,7 @@ class Program:
 
     @property
     def bytes_needed(self) -> int:
-        memory = self.advance.memory_analysis()
+        memory: Any = self.advance.memory_analysis()
         return memory.temp_size_in_bytes + 2 * memory.argument_size_in_bytes  # one copy is for checkpoints
 
 

@@ -45,6 +45,8 @@ class TrainedNetwork:
     def outputs(self, windows: np.ndarray | Array) -> tuple[np.ndarray, np.ndarray]:
         """Class probabilities `[rows, classes]` and features `[rows, dim]` of raw windows `[rows, time]`."""
         padded = np.pad(np.asarray(windows, np.float32), ((0, -len(windows) % CHUNK), (0, 0)))
-        chunks = [_compiled(self.network)(self.variables, chunk) for chunk in padded.reshape(-1, CHUNK, padded.shape[1])]
+        chunks = [
+            _compiled(self.network)(self.variables, chunk) for chunk in padded.reshape(-1, CHUNK, padded.shape[1])
+        ]
         probs, features = (np.concatenate(part)[: len(windows)] for part in zip(*chunks, strict=True))
         return probs, features

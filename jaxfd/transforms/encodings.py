@@ -18,10 +18,10 @@ IMAGES = {
 }
 
 
-def encoded(windows: Array, encoding: str, image_size: int) -> Array:
-    """Network input, free of the amplitude: `[..., length]`, or `[..., image_size, image_size]` for an image encoding."""
+def encoded(windows: Array, encoding: str, image_size: int, keep_amplitude: bool = False) -> Array:
+    """Network input: `[..., length]`, or `[..., image_size, image_size]` for an image encoding."""
     if encoding == "raw":
-        return standardised(windows)
+        return windows - windows.mean(-1, keepdims=True) if keep_amplitude else standardised(windows)
     if encoding == "spectrum":
         return standardised(log_spectrum(windows))
     # The image is made at full size and then shrunk: averaging the signal further would filter its faults away.

@@ -1,15 +1,23 @@
-"""Noise on signals and on labels."""
+"""Random changes to signals and labels."""
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
 
-def with_noise(key: Array, windows: Array, snr_db: ArrayLike) -> Array:
+@jax.jit
+def with_noise(key: Array, windows: Array | np.ndarray, snr_db: ArrayLike) -> Array:
     """Add white Gaussian noise `snr_db` below each window's own power. An infinite ratio adds none."""
     spread = windows.std(-1, keepdims=True) * 10.0 ** (-jnp.asarray(snr_db) / 20)
     return windows + spread * jax.random.normal(key, windows.shape, windows.dtype)
+
+
+def rolled(key: Array, windows: Array) -> Array:
+    """Shift each window circularly by its own amount, so that no network can learn where its impacts fall."""
+    shifts = jax.random.randint(key, windows.shape[:-1], 0, windows.shape[-1])
+    return jnp.vectorize(jnp.roll, signature="(time),()->(time)")(windows, shifts)
 
 
 def noisy_labels(key: Array, labels: Array, classes: int, noise_range: ArrayLike, smoothing: ArrayLike = 0.0) -> Array:

@@ -1,4 +1,4 @@
-"""Hand-made time and spectrum features, on the host. Like the networks' input, they ignore amplitude."""
+"""Hand-made time and spectrum features, on the host."""
 
 import numpy as np
 
@@ -27,8 +27,11 @@ def band_shares(windows: np.ndarray) -> np.ndarray:
     return _bands(_power_shares(_unit(windows)))
 
 
-def window_features(windows: np.ndarray) -> np.ndarray:
-    """`[rows, 12 + bands]`: 8 time statistics, 4 spectrum statistics, and the log share of each band."""
+def window_features(windows: np.ndarray, keep_amplitude: bool = False) -> np.ndarray:
+    """`[rows, 12 + bands]`: 8 time statistics, 4 spectrum statistics, and the log share of each band.
+
+    All ignore amplitude. With `keep_amplitude`, the log RMS is a further column.
+    """
     unit = _unit(windows)
     size, shares = np.abs(unit) + TINY, _power_shares(unit)
     peak, frequency, square = size.max(1), np.linspace(0, 1, shares.shape[1] + 1)[1:], unit * unit
@@ -47,4 +50,6 @@ def window_features(windows: np.ndarray) -> np.ndarray:
         "spectral entropy": -(shares * np.log(shares)).sum(1),
         "spectral flatness": np.log(shares).mean(1),
     }
+    if keep_amplitude:
+        statistics["RMS"] = np.log(windows.std(1, dtype=np.float64) + TINY)
     return np.column_stack([*statistics.values(), np.log(_bands(shares))])

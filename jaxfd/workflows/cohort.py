@@ -22,7 +22,7 @@ from jaxfd.workflows.plan import Run
 from jaxfd.workflows.scoring import Scorer
 
 CURVE_POINTS = 10
-CHECKPOINT_SECONDS = 10.0
+CHECKPOINT_SECONDS = 30.0
 
 
 def inputs_of(run: Run, windows: TaskWindows) -> Inputs:
@@ -50,11 +50,15 @@ def _first_state(program: Program, inputs: Inputs, pretrained: str) -> State:
 
 def _slot(tree: Any, slot: int) -> Any:
     # The copy matters: on a CPU the host's view shares the buffer that the next scan overwrites.
-    return jax.tree.map(lambda leaf: np.asarray(leaf)[slot].copy(), tree)
+    return jax.tree.map(lambda leaf: np.array(np.asarray(leaf)[slot]), tree)
 
 
 def train_cohort(
-    program: Program, runs: Sequence[Run], resumed: Sequence[tuple[State, Result]], folder: RunFolder, observer: Observer
+    program: Program,
+    runs: Sequence[Run],
+    resumed: Sequence[tuple[State, Result]],
+    folder: RunFolder,
+    observer: Observer,
 ) -> Iterator[Result]:
     """Train up to `program.width` runs, which all start afresh or all resume at one step, and yield their results."""
     settings, network = runs[0].record.settings, trainer_of(runs[0]).network
@@ -88,7 +92,10 @@ def train_cohort(
                 yield dataclasses.replace(record, status=f"diverged by step {step}")
                 continue
             if on_curve:
-                trained, last = TrainedNetwork(network, flattened(_slot(state.variables(), slot))), step == settings.steps
+                trained, last = (
+                    TrainedNetwork(network, flattened(_slot(state.variables(), slot))),
+                    step == settings.steps,
+                )
                 record = scorers[slot].finish(record, trained, folder) if last else record
                 point = {"step": step, "accuracy": record.accuracy if last else scorers[slot].accuracy(trained)}
                 record = dataclasses.replace(record, curve=[*record.curve, point | losses])
@@ -102,4 +109,6 @@ def train_cohort(
 
 
 def _added(record: Result, **amounts: Any) -> Result:
-    return dataclasses.replace(record, **{name: round(getattr(record, name) + more, 3) for name, more in amounts.items()})
+    return dataclasses.replace(
+        record, **{name: round(getattr(record, name) + more, 3) for name, more in amounts.items()}
+    )

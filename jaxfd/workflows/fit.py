@@ -118,7 +118,11 @@ def fit(
     places = [f"signals[{n}]" for n in range(len(signals))] + [f"target[{n}]" for n in range(len(target))]
     rates = [sample_rate] * len(places) if np.ndim(sample_rate) == 0 else sample_rate
     domains = [ONE_DOMAIN] * len(signals) if domains is None else domains
-    for name, values, count in (("labels", labels, signals), ("domains", domains, signals), ("sample_rate", rates, places)):
+    for name, values, count in (
+        ("labels", labels, signals),
+        ("domains", domains, signals),
+        ("sample_rate", rates, places),
+    ):
         if np.shape(values) != (len(count),):  # type: ignore[arg-type]
             raise InputError(f"{name} must have {len(count)} values, one for each recording")
     names = ["" if label is None else str(label) for label in (*labels, *[None] * len(target))]
@@ -126,8 +130,8 @@ def fit(
     recordings, problems = {}, own.class_problems(names)
     for place, signal, rate, label, domain in rows:
         try:
-            values = own.single_precision(place, np.asarray(signal), rate)
-            recordings[place] = Recording(place, values, float(rate), label, str(domain))
+            samples = own.single_precision(place, np.asarray(signal), rate)
+            recordings[place] = Recording(place, samples, float(rate), label, str(domain))
         except InputError as error:
             problems.append(str(error))
     notes: list[str] = []

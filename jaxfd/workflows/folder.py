@@ -28,7 +28,9 @@ class RunFolder:
     def check_format(self) -> None:
         marker = self.path / MARKER
         if not marker.is_file():
-            raise InputError(f"{self.path} is not a run folder, since it has no {MARKER}: give the --out of a study or fit")
+            raise InputError(
+                f"{self.path} is not a run folder, since it has no {MARKER}: give the --out of a study or fit"
+            )
         with damaged(marker):
             check_format(self.path, int(json.loads(marker.read_bytes())["format"]), FORMAT_VERSION)
 
@@ -37,13 +39,17 @@ class RunFolder:
         """Create the folder if need be, and keep other commands from writing to it meanwhile."""
         if self.path.exists() and not self.path.is_dir():
             raise InputError(f"--out {self.path} is a file: choose a folder")
-        if not (self.path / MARKER).exists() and any((self.path / name).exists() for name in ("results.csv", "runs", MODEL)):
+        if not (self.path / MARKER).exists() and any(
+            (self.path / name).exists() for name in ("results.csv", "runs", MODEL)
+        ):
             raise InputError(f"--out {self.path} holds results that jaxfd did not write: choose another folder")
         self.path.mkdir(parents=True, exist_ok=True)
         try:
             lock = FileLock(self.path / LOCK).acquire(blocking=False)
         except Timeout:
-            raise InputError(f"another command is writing to {self.path}: wait for it, or choose another --out") from None
+            raise InputError(
+                f"another command is writing to {self.path}: wait for it, or choose another --out"
+            ) from None
         with lock:
             if not (self.path / MARKER).exists():
                 write_atomically(self.path / MARKER, json.dumps({"format": FORMAT_VERSION}))
@@ -53,7 +59,9 @@ class RunFolder:
     def place(self, run: Result) -> Path:
         """A run's own folder. The hash tells apart runs whose readable names agree."""
         readable = re.sub(r"[^A-Za-z0-9_+.-]", "_", f"{run.task[:60]}-{run.method}-seed{run.seed}")
-        return self.path / "runs" / f"{readable}-{digest([run.dataset, run.task, run.method, run.variant, run.fold])[:8]}"
+        return (
+            self.path / "runs" / f"{readable}-{digest([run.dataset, run.task, run.method, run.variant, run.fold])[:8]}"
+        )
 
     def results(self) -> list[Result]:
         """Every run that has started, in the order of the tables."""

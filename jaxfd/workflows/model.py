@@ -87,7 +87,9 @@ class Model:
     def save(self, path: Path | str) -> None:
         """Write one file, atomically. Given a folder, or a name with no suffix, it writes `model.safetensors` there."""
         path = Path(path)
-        arrays = {f"{seed}:{name}": array for seed, weights in enumerate(self.weights) for name, array in weights.items()}
+        arrays = {
+            f"{seed}:{name}": array for seed, weights in enumerate(self.weights) for name, array in weights.items()
+        }
         arrays = {name: np.asarray(array, order="C") for name, array in (arrays | {"familiar": self.familiar}).items()}
         metadata = {"format": str(FORMAT_VERSION), "record": self.record.to_json(), "checksum": _checksum(arrays)}
         write_atomically(path / MODEL if path.is_dir() or not path.suffix else path, save(arrays, metadata))
@@ -96,8 +98,12 @@ class Model:
     def of_runs(cls, folder: RunFolder, runs: Sequence[Result]) -> Self:
         """The ensemble of the runs that ended well."""
         if not (good := [run for run in runs if run.status == OK]):
-            raise InputError(f"no run in {folder.path} ended well: {', '.join(run.status for run in runs) or 'it is empty'}")
-        return cls(good[0], [folder.arrays(run, "weights") for run in good], folder.arrays(good[0], "samples")["familiar"])
+            raise InputError(
+                f"no run in {folder.path} ended well: {', '.join(run.status for run in runs) or 'it is empty'}"
+            )
+        return cls(
+            good[0], [folder.arrays(run, "weights") for run in good], folder.arrays(good[0], "samples")["familiar"]
+        )
 
 
 def _checksum(arrays: dict[str, np.ndarray]) -> str:

@@ -80,7 +80,11 @@ def variants(study: Study, tasks: Sequence[Task]) -> list[tuple[Task, str, list[
         raise InputError(f"no paper {study.paper!r}: choose from {', '.join(PAPERS)}")
     grid = {name: [checked(name, value) for value in study.vary[name]] for name in sorted(study.vary)}
     names = study.methods or (SOURCE_ONLY, study.paper)
-    if not 1 <= study.seeds * len(tasks) * len(names) * np.prod([len(v) for v in grid.values()], dtype=float) <= MOST_RUNS:
+    if (
+        not 1
+        <= study.seeds * len(tasks) * len(names) * np.prod([len(v) for v in grid.values()], dtype=float)
+        <= MOST_RUNS
+    ):
         raise InputError(f"a study has 1 to {MOST_RUNS:,} runs: change --seeds, --task or --vary")
     found = {}
     for task, name, values in itertools.product(tasks, names, itertools.product(*grid.values())):
@@ -100,10 +104,28 @@ def plan(study: Study, tasks: Sequence[Task], corpus_of: Callable[[Task, Setting
             raise InputError("a domain's windows would take over 4 GiB: lower --windows-per-class or --window")
         origin, hashes, notes = corpus.provenance
         record = Result(
-            *(study.paper, task.dataset, task.name, list(task.sources), name, 0, settings, varied, list(corpus.classes)),
-            *(corpus.recordings[0].sample_rate, origin, hashes | _pretrained_hash(settings.pretrained), notes, _versions()),
+            *(
+                study.paper,
+                task.dataset,
+                task.name,
+                list(task.sources),
+                name,
+                0,
+                settings,
+                varied,
+                list(corpus.classes),
+            ),
+            *(
+                corpus.recordings[0].sample_rate,
+                origin,
+                hashes | _pretrained_hash(settings.pretrained),
+                notes,
+                _versions(),
+            ),
         )
-        runs += [Run(dataclasses.replace(record, seed=seed), METHODS[name], task, corpus) for seed in range(study.seeds)]
+        runs += [
+            Run(dataclasses.replace(record, seed=seed), METHODS[name], task, corpus) for seed in range(study.seeds)
+        ]
     return runs
 
 
@@ -113,7 +135,9 @@ def conflict(study: Study, hashes: Mapping[tuple[str, str], str], earlier: Resul
         return f"runs with the settings of {earlier.paper}"
     # A method that another program registered is unknown here, but then this study cannot run it again either.
     if earlier.method in METHODS:
-        now = study.settings_for(earlier.dataset, METHODS[earlier.method], {name: getattr(earlier.settings, name) for name in earlier.varied})
+        now = study.settings_for(
+            earlier.dataset, METHODS[earlier.method], {name: getattr(earlier.settings, name) for name in earlier.varied}
+        )
         for name in FIELDS:
             if (then := getattr(earlier.settings, name)) != getattr(now, name):
                 return f"runs with {flag(name)} {then}, where this command has {getattr(now, name)}"

@@ -11,14 +11,14 @@ import jax
 from jaxfd.errors import InputError
 from jaxfd.evaluation.results import Result
 from jaxfd.methods.classical.svm import Classical
-from jaxfd.training.classical import fit_classical
-from jaxfd.workflows.scoring import Scorer
 from jaxfd.training import checkpoints, sweep
+from jaxfd.training.classical import fit_classical
 from jaxfd.training.run import State
 from jaxfd.workflows.cohort import checkpoint_folder, inputs_of, train_cohort, trainer_of
 from jaxfd.workflows.folder import RunFolder
 from jaxfd.workflows.observer import Observer
 from jaxfd.workflows.plan import Run
+from jaxfd.workflows.scoring import Scorer
 
 OUT_OF_MEMORY = (
     "one run does not fit in memory even at --width 1: lower --image-size, --adapt-batch, --batch or --window"
@@ -30,7 +30,12 @@ def by_program(runs: Sequence[Run]) -> list[list[Run]]:
     groups, known = defaultdict(list), {}
     for run in runs:
         settings = run.record.settings
-        cut = run.task, run.record.method, *settings.of_kind("data").values(), settings.split == "bearing" and run.record.seed
+        cut = (
+            run.task,
+            run.record.method,
+            *settings.of_kind("data").values(),
+            settings.split == "bearing" and run.record.seed,
+        )
         if cut not in known:
             known[cut] = sweep.shapes(inputs_of(run, run.windows()))
         groups[trainer_of(run), known[cut], settings.steps].append(run)

@@ -5,8 +5,8 @@ import functools
 
 import numpy as np
 
-from jaxfd.data.windows import TaskWindows, joined
 from jaxfd.data.store import Corpus
+from jaxfd.data.windows import TaskWindows, joined
 from jaxfd.evaluation import novelty, scores
 from jaxfd.evaluation.results import OK, Result
 from jaxfd.training.run import Stream, stream_key

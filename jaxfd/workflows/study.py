@@ -43,7 +43,9 @@ def _plan_own(study: Study, store: Store) -> list[Run]:
     return plan(study, tasks, lambda task, _: corpora[task])
 
 
-def execute(study: Study, runs: Sequence[Run], folder: RunFolder, width: int | None, observer: Observer, exclusive: bool = False) -> list[Result]:
+def execute(
+    study: Study, runs: Sequence[Run], folder: RunFolder, width: int | None, observer: Observer, exclusive: bool = False
+) -> list[Result]:
     """With `exclusive`, the folder may hold no other task or method: a fit's folder is one model."""
     if width is not None and width < 1:
         raise InputError(f"--width must be 1 or more, not {width}")
