@@ -71,8 +71,8 @@ def test_jda_with_any_labels_and_an_empty_pseudo_class():
     found = []
     for classes in ((0, 1, 2), (3, 7, 9)):
         source, labels, target = blobs(classes, shift=0.2)
-        found.append(predictions("jda", source, labels, target[labels != classes[2]], Settings(components=2)))
-    assert set(found[0]) == {0, 1}
+        found.append(predictions("jda", source, labels, target[labels != classes[1]], Settings(components=2)))
+    assert set(found[0]) == {0, 2}
     np.testing.assert_array_equal(np.array([3, 7, 9])[found[0]], found[1])
 
 

@@ -91,7 +91,7 @@ def test_values_and_gradients_follow_float64(tiling, kernel, bandwidth, unbiased
         with jax.enable_x64():
             expected = jax.device_get(slow(*map(np.float64, arguments)))
         value, gradients = ours(*arguments)
-        assert value == pytest.approx(expected[0], abs=3e-5)
+        assert value == pytest.approx(float(expected[0]), abs=3e-5)
         for mine, theirs in zip(gradients, expected[1], strict=True):
             np.testing.assert_allclose(mine, theirs, atol=1e-3 * np.abs(theirs).max())
 
@@ -152,7 +152,7 @@ def test_zero_weights_mask_any_padding(options):
     mask = np.insert(np.ones(7), [2, 7, 7], 0)
     value, gradient = jax.value_and_grad(lambda x: mk_mmd(x, y, x_weights=mask, **options))(padded)
     expected, expected_gradient = jax.value_and_grad(lambda x: mk_mmd(x, y, **options))(x)
-    assert value == pytest.approx(expected, abs=1e-5)
+    assert value == pytest.approx(float(expected), abs=1e-5)
     np.testing.assert_allclose(gradient, np.insert(expected_gradient, [2, 7, 7], 0, axis=0), atol=1e-5)
 
 
@@ -190,7 +190,7 @@ def test_linear_estimator():
     assert mk_mmd(x, y, linear=True) == pytest.approx(terms.mean(), abs=1e-5)
     x, y = sets(n=60_001, m=40_000)
     quadratic = mk_mmd(x[:2000], y[:2000], unbiased=True, bandwidth=5.0)
-    assert mk_mmd(x, y, linear=True, bandwidth=5.0) == pytest.approx(quadratic, abs=0.04)
+    assert mk_mmd(x, y, linear=True, bandwidth=5.0) == pytest.approx(float(quadratic), abs=0.04)
 
 
 @pytest.mark.parametrize(("rows", "limit"), [(20_000, 0.5e9), (50_000, 1e9)])

@@ -170,7 +170,10 @@ def test_unreadable_manifests(tmp_path):
 
 def test_mangled_files_end_in_a_result_or_a_message(tmp_path):
     rng = np.random.default_rng(0)
-    readers = {CLEAN: lambda path: read_manifest(path, None, ""), "t,x\n" + lines("{t:.9f},{x}")[:400]: read_signal}
+    readers = {
+        CLEAN: lambda path: read_manifest(path, None, ""),
+        "t,x\n" + "".join(lines("{t:.9f},{x}").splitlines(True)[:20]): read_signal,
+    }
     for text, read in readers.items():
         refused = 0
         for _ in range(300):

@@ -105,7 +105,7 @@ IMAGES = ["--image-size", "16", "--steps", "1"]
         ("noisy_methods", ["--task", "sim_A_B"], 11),
         ("noise_range", ["--task", "sim_A_B"], 12),
         ("architecture", ["--task", "sim_A_B", "--vary", "dense=8,16", "fold=1,2"], 4),
-        ("training_size", ["--task", "sim_A_B"], 5),
+        ("training_size", ["--task", "sim_A_B", "--vary", "windows_per_class=6,12"], 2),
         ("snr", ["--task", "sim_A_B", "--vary", "snr_db=0,4"], 8),
         ("encodings", ["--task", "sim_A+C_B", *IMAGES, "--vary", "encoding=gadf_dft,spectrum"], 2),
         ("sources", ["--task", "sim_A_B", "sim_A+C_B", "--network", "cnn"], 2),

@@ -64,12 +64,13 @@ def test_sources_take_turns_and_padding_is_never_drawn():
     assert (batches[1].windows.std(-1) > 0.1).all()
 
 
-def test_a_seed_is_the_same_alone_and_in_a_sweep():
+@pytest.mark.parametrize("vmap", [False, True])
+def test_a_seed_is_the_same_alone_and_in_a_sweep(vmap):
     trainer, inputs = setup("noisy_da")
 
     def sweep(seeds):
         program, runs = (
-            Program(trainer, inputs, len(seeds), 3),
+            Program(trainer, inputs, len(seeds), 3, vmap),
             stacked([inputs._replace(seed=np.uint32(s)) for s in seeds]),
         )
         return jax.tree.leaves(program.advance(program.init(runs), runs)[0].params)

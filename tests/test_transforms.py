@@ -48,7 +48,7 @@ def test_leading_axes_vmap_and_gradients(name):
         gradient = jax.grad(total)(np.float64(windows))
         slope = (total(windows + 1e-6 * direction) - total(windows - 1e-6 * direction)) / 2e-6
         assert np.isfinite(gradient).all()
-        assert (gradient * direction).sum() == pytest.approx(slope, rel=1e-4)
+        assert (gradient * direction).sum() == pytest.approx(float(slope), rel=1e-4)
 
 
 def test_constant_window():

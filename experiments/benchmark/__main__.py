@@ -44,7 +44,7 @@ if __name__ == "__main__":
     )
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS), help="the parts to run")
     parser.add_argument("--rounds", type=int, default=5, help="timed rounds, of which the median is reported")
-    parser.add_argument("--widths", type=int, nargs="+", default=[1, 2, 4, 8], help="runs at once in the sweep")
+    parser.add_argument("--widths", type=int, nargs="+", default=[2, 4, 8], help="runs at once in the sweep")
     parser.add_argument("--image-sizes", type=int, nargs="+", default=[64, 224], help="in pixels, for mkdcan_step")
     parser.add_argument("--eager-only", action="store_true", help="leave out torch.compile, which is slow to start")
     parser.set_defaults(run=_run)

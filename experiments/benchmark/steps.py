@@ -31,9 +31,13 @@ def _setup(method: str, changes: dict[str, Any]) -> tuple[Settings, Problem]:
     return settings, Problem.of(sources, rng.normal(size=shape))
 
 
-def _ours(method: str, settings: Settings, problem: Problem, width: int, steps: int) -> tuple[Contender, Program]:
+def _ours(
+    method: str, settings: Settings, problem: Problem, width: int, steps: int, vmap: bool | None = None
+) -> tuple[Contender, Program]:
     runs = [Inputs(np.uint32(seed), settings.of_kind("traced"), problem) for seed in range(width)]
-    program = Program(Trainer(METHODS[method], settings.static(), len(problem.source), CLASSES), runs[0], width, steps)
+    program = Program(
+        Trainer(METHODS[method], settings.static(), len(problem.source), CLASSES), runs[0], width, steps, vmap
+    )
     inputs = stacked(runs)
     state = program.init(inputs)
 
@@ -75,10 +79,11 @@ def mkdcan_step(args: argparse.Namespace) -> Table:
 
 def sweep(args: argparse.Namespace) -> Table:
     settings, problem = _setup("noisy_da", {})
-    built = {width: _ours("noisy_da", settings, problem, width, STEPS) for width in args.widths}
-    times = race({str(width): advance for width, (advance, _) in built.items()}, args.rounds)
-    rows = [
-        [str(width), milliseconds(times[str(width)].steady / STEPS / width), f"{program.bytes_needed / 2**20:,.0f}"]
-        for width, (_, program) in built.items()
-    ]
-    return Table("A noisy_da sweep", ["width", "ms a step for each run", "MiB the program needs"], rows, [])
+    rows = []
+    for width in args.widths:
+        built = {str(vmap): _ours("noisy_da", settings, problem, width, STEPS, vmap) for vmap in (False, True)}
+        alone = _ours("noisy_da", settings, problem, 1, STEPS * width)[0]
+        times = race({"alone": alone} | {name: advance for name, (advance, _) in built.items()}, args.rounds)
+        rows.append([str(width), *(milliseconds(timing.steady / STEPS / width) for timing in times.values())])
+    header = ["runs", "one at a time", "one program, looped (a CPU's form)", "one program, vmap (a GPU's form)"]
+    return Table("A noisy_da sweep, ms a step for each run", header, rows, [])

@@ -9,12 +9,12 @@ import numpy as np
 from jax import Array
 
 from jaxfd.mmd.kernels import Kernel
-from jaxfd.mmd.tiles import squared_distances, sum_over_pairs
+from jaxfd.mmd.tiles import squared_distances, squared_norms, sum_over_pairs
 
 
 def mean_squared_distance(rows: Array, present: Array) -> Array:
     """The mean over distinct pairs of centred rows: twice their variance, so no pair is formed."""
-    return 2 * (rows * rows).sum() / jnp.maximum(present.sum() - 1, 1)
+    return 2 * squared_norms(rows).sum() / jnp.maximum(present.sum() - 1, 1)
 
 
 def median_squared_distance(rows: Array, present: Array) -> Array:

@@ -54,14 +54,16 @@ def _kernel_form_jvp(primals: Any, tangents: Any) -> tuple[Array, Array]:
             pulls = jnp.where(jnp.eye(len(pulls), dtype=bool), 0, pulls)
 
         def by_row(values: Array, pulls: Array, own: Any, other: Any) -> tuple[Array | None, ...]:
-            to_rows = 4 * (pulls.sum(1)[:, None] * own[0] - dot(pulls, other[0]))
+            # A column of ones makes the same product give the row sums, far faster than a reduction does.
+            moments = dot(pulls, jnp.pad(other[0], ((0, 0), (0, 1)), constant_values=1))
+            to_rows = 4 * (moments[:, -1:] * own[0] - moments[:, :-1])
             if not any(coefficients_move):
                 return to_rows, None, None
             return to_rows, dot(values, other[2]), dot(values, other[1])
 
         to_kernel = jax.grad(lambda k: (coefficients * k(squared)).sum())(kernel) if kernel_moves else None
         mirrored = None if same else by_row(values.T, pulls.T, second, first)
-        return ((coefficients * values).sum(), to_kernel), by_row(values, pulls, first, second), mirrored
+        return ((first[1] * dot(values, second[2])).sum(), to_kernel), by_row(values, pulls, first, second), mirrored
 
     (value, to_kernel), by_rows = sum_over_pairs(visit, (rows, left, right))
     change = jnp.zeros_like(value)

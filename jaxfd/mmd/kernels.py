@@ -1,6 +1,7 @@
 """Sums of kernels, as functions of the squared distance."""
 
 import dataclasses
+import functools
 from collections.abc import Callable
 from typing import Literal
 
@@ -47,12 +48,13 @@ class Kernel:
         shape = SHAPES[self.name]
         if self.name == "energy":  # homogeneous, so its bandwidths only scale it
             return shape(squared) * (self.weights * jnp.sqrt(self.rates)).sum()
-        terms = [shape(squared * self.rates[0])]
+        terms = [shape(squared * self.rates[0]) - 1]
         for rate in self.rates[1:]:
-            # Half the bandwidth is the square of a Gaussian, so one `exp` serves them all.
+            # Half the bandwidth is the square of a Gaussian, so one `exp` serves them all: e^2 - 1 = (e - 1)(e + 1).
+            # Given a plain square, XLA would turn it back into another `exp`.
             reuse = self.doubling and self.name == "gaussian"
-            terms.append(terms[-1] * terms[-1] if reuse else shape(squared * rate))
-        return sum((weight * (term - 1) for weight, term in zip(self.weights, terms, strict=True)), jnp.zeros(()))
+            terms.append(terms[-1] * (terms[-1] + 2) if reuse else shape(squared * rate) - 1)
+        return functools.reduce(jnp.add, map(jnp.multiply, self.weights, terms))
 
     def with_slope(self, squared: Array) -> tuple[Array, Array]:
         """The kernel and its derivative in the squared distance."""

@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-CPU_TILE = 512  # its pairwise values stay in cache
+CPU_TILE = 768  # its pairwise values stay in cache
 ACCELERATOR_TILE = 4096  # large enough to fill the device
 
 Visit = Callable[[Any, Any, bool], tuple[Any, Any, Any]]
@@ -19,12 +19,17 @@ def dot(left: Array, right: Array) -> Array:
     return jnp.matmul(left, right, precision="highest")
 
 
+def squared_norms(rows: Array) -> Array:
+    """As a product, because on a CPU a reduction costs more to start than a small MMD takes."""
+    return dot(rows * rows, jnp.ones(rows.shape[1], rows.dtype))
+
+
 def squared_distances(first: Array, second: Array, same: bool, snap: bool = False) -> Array:
     """`[n, m]` squared distances between centred rows. `same` says that the two tiles are one.
 
     With `snap`, a distance within rounding of zero becomes zero: a square root would magnify its error.
     """
-    norms = (first * first).sum(1)[:, None] + (second * second).sum(1)
+    norms = squared_norms(first)[:, None] + squared_norms(second)
     squared = norms - 2 * dot(first, second.T)
     zero = squared < (4 * jnp.finfo(squared.dtype).eps * norms if snap else 0)
     if same:

@@ -1,4 +1,4 @@
-"""Many runs of one shape in one compiled program, under `vmap`."""
+"""Many runs of one shape in one compiled program."""
 
 import functools
 import time
@@ -33,14 +33,23 @@ def shapes(inputs: Inputs) -> tuple[tuple[int, ...], ...]:
 
 
 class Program:
-    """A trainer's scan for `width` runs at once."""
+    """A trainer's scan for `width` runs: side by side under `vmap`, or one after the other.
 
-    def __init__(self, trainer: Trainer, example: Inputs, width: int, steps: int) -> None:
+    By default only accelerators use `vmap`. On a CPU it adds transposes to every gradient and gains nothing,
+    since one run already fills the cores.
+    """
+
+    def __init__(self, trainer: Trainer, example: Inputs, width: int, steps: int, vmap: bool | None = None) -> None:
         started = time.perf_counter()
         inputs = jax.eval_shape(lambda one: jax.tree.map(lambda leaf: jnp.stack([leaf] * width), one), example)
         self.init = jax.jit(jax.vmap(trainer.init)).lower(inputs).compile()
         self.state_shape: State = self.init.out_info
-        advance = jax.vmap(functools.partial(trainer.advance, steps=steps))
+        one = functools.partial(trainer.advance, steps=steps)
+
+        def in_turn(*runs: Any) -> Any:
+            return jax.lax.map(lambda run: one(*run), runs)
+
+        advance = jax.vmap(one) if (jax.default_backend() != "cpu" if vmap is None else vmap) else in_turn
         self.advance = jax.jit(advance, donate_argnums=0).lower(self.state_shape, inputs).compile(compiler_options())
         self.width, self.steps, self.compile_seconds = width, steps, time.perf_counter() - started
 
@@ -57,7 +66,7 @@ def bytes_free() -> int:
 
 
 def default_width() -> int:
-    """One run already fills a CPU's cores and overflows its cache. An accelerator takes as many as fit."""
+    """A CPU gains nothing from more than one. An accelerator takes as many as fit."""
     return 1 if jax.default_backend() == "cpu" else WIDEST
 
 

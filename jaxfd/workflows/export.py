@@ -12,6 +12,8 @@ from jaxfd.files import write_atomically
 from jaxfd.training.trained import TrainedNetwork
 from jaxfd.workflows.model import Model
 
+CHUNK = 16
+
 
 def export(model: Model, path: Path | str) -> None:
     """Write a function from raw windows `[batch, window]` to probabilities `[batch, classes]`, for any batch size.
@@ -22,8 +24,16 @@ def export(model: Model, path: Path | str) -> None:
     if not members:
         raise InputError(f"{model.record.method} is not a JAX program, so it cannot be exported: use jaxfd predict")
 
+    networks = [(member.network, member.variables) for member in members]
+
+    def of_chunk(chunk: Array) -> Array:
+        return jnp.stack([network.outputs(variables, chunk)[0] for network, variables in networks]).mean(0)
+
     def probabilities(windows: Array) -> Array:
-        return jnp.stack([member.network.outputs(member.variables, windows)[0] for member in members]).mean(0)
+        """The convolutions' layouts depend on the batch size, so any batch goes through in chunks of one size."""
+        batch = windows.shape[0]
+        rows = jnp.arange((batch + CHUNK - 1) // CHUNK * CHUNK).reshape(-1, CHUNK) % batch
+        return jax.lax.map(of_chunk, windows[rows]).reshape(-1, len(model.classes))[jnp.arange(batch)]
 
     window, path = model.record.settings.window, Path(path)
     shape = jax.ShapeDtypeStruct(jax.export.symbolic_shape(f"batch, {window}"), jnp.float32)
