@@ -45,6 +45,7 @@ def saved(path, text):
         ("when,x\n" + lines("2026-01-01T00:00:00,{x}"), "", RATE),
         ("t,Drive (g),fan\n" + lines("{t:.9f},{x},{y}"), "drive", None),
         (lines("{y};{x}"), "2", RATE),
+        ("t,x\n" + lines("{t:.9f},{x}").replace("-", "\N{MINUS SIGN}"), "", None),
     ],
     ids=lambda value: repr(value)[:25],
 )
@@ -67,6 +68,9 @@ def test_text_as_people_save_it(tmp_path, monkeypatch, text, channel, given):
         ("1,5\n2,25\n" * 50, RATE, "decimal comma"),
         (lines("{x}") + "overload\n" + lines("{x}"), RATE, "line 601"),
         ("t,x\n0,\n" + lines("{t:.9f},{x}")[:-5] + "\n5,\n", RATE, "lacks a number"),
+        ("t,x\n0,n/a\n" + lines("{t:.9f},{x}"), RATE, "line 2 lacks a number"),
+        ("t,x\n" + lines("{t:.9f},{x}").replace("-", "minus "), RATE, "lacks a number"),
+        ("t,x\n" + lines("{t:.9f},"), RATE, "holds no signal"),
         ("", RATE, "is empty"),
         ("<html>\n</html>\n", RATE, "no column of numbers"),
     ],

@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import ctypes
+import io
 import logging
 import os
 import platform
@@ -32,7 +33,7 @@ def keep_freed_memory() -> None:
     """XLA's CPU kernels allocate scratch space at every call. If glibc hands it back to the system each time,
     training spends a sixth of its time faulting the same pages in again."""
     if platform.libc_ver()[0] == "glibc":
-        for option, value in ((M_MMAP_MAX, 0), (M_TRIM_THRESHOLD, 2**31 - 1), (M_ARENA_MAX, 1)):
+        for option, value in ((M_MMAP_MAX, 0), (M_TRIM_THRESHOLD, -1), (M_ARENA_MAX, 1)):
             ctypes.CDLL(None).mallopt(option, value)
 
 
@@ -59,5 +60,7 @@ def run(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> None:
     """Read the flags, and call the function that they name as `run`."""
     args = parser.parse_args(argv)
     configure()
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that the locale cannot show must not cost the results
+        sys.stdout.reconfigure(errors="backslashreplace")
     with plain_errors():
         args.run(args)

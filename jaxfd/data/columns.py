@@ -15,7 +15,7 @@ from jaxfd.errors import InputError
 
 HEAD_LINES = 400  # the numbers must start within these
 BLOCK_CHARACTERS = 2**23
-_NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf)", re.IGNORECASE)
+_NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)(e[+-]?\d+)?|nan|inf(inity)?)", re.IGNORECASE | re.ASCII)
 _CONTENT = re.compile(r'[^\s;,|"]')
 
 
@@ -27,7 +27,7 @@ class Layout(NamedTuple):
 
 def _cells(line: str, separator: str | None) -> list[str]:
     cells = next(csv.reader([line], delimiter=separator), []) if separator else line.split()
-    return [cell.strip().strip('"') for cell in cells]
+    return [cell.strip().strip('"').replace("\N{MINUS SIGN}", "-") for cell in cells]
 
 
 def _numeric(line: str, separator: str | None) -> tuple[int, ...]:
@@ -61,14 +61,17 @@ def layout(path: Path) -> Layout:
         raise InputError(f"{path} is empty, or is not UTF-8 text")
     separator = _separator(path, list(lines.values()))
     patterns = {number: _numeric(line, separator) for number, line in lines.items()}
-    usual = Counter(filter(None, patterns.values())).most_common(1)
-    if not usual or usual[0][1] < 2:
+    counts = Counter(place for pattern in patterns.values() for place in pattern)
+    # A column with many bad cells still counts, so that they are reported and another column is not read instead.
+    places = sorted(place for place, count in counts.items() if count > max(counts.values()) / 4 and count > 1)
+    if not places:
         raise InputError(
             f"{path} has no column of numbers in its first {HEAD_LINES} lines: put one sample on each line"
         )
-    places = usual[0][0]
-    # A title such as `Rate,12000` differs from the rows of numbers in which cells are numbers.
-    start = next(number for number, pattern in patterns.items() if pattern == places)
+    # A title such as `Rate,12000` has a number too, but a header stands between it and the first full row.
+    full = next((number for number, pattern in patterns.items() if set(places) <= set(pattern)), max(lines))
+    wordy = [number for number, pattern in patterns.items() if number < full and not set(places) & set(pattern)]
+    start = next(number for number in lines if number > max(wordy, default=-1))
     above = [_cells(line, separator) for number, line in lines.items() if number < start]
     width = len(_cells(lines[start], separator))
     fitting = [

@@ -74,9 +74,11 @@ def _unify_spelling(rows: list[dict[str, str]], column: str) -> None:
     """`Normal` and `normal ` are one class, and so are `900` and `900.0`. The commonest spelling wins."""
 
     def key(text: str) -> str:
-        return re.sub(r"^(\d+)[.,]0{1,2}$", r"\1", " ".join(unicodedata.normalize("NFC", text).casefold().split()))
+        return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
-    spellings = Counter(row[column] for row in rows if row.get(column))
+    for row in rows:
+        row[column] = re.sub(r"^(\d+)[.,]0{1,2}$", r"\1", row.get(column, ""))
+    spellings = Counter(row[column] for row in rows if row[column])
     usual = {key(text): text for text, _ in reversed(spellings.most_common())}
     for row in rows:
         if row.get(column):

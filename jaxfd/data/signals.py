@@ -46,7 +46,8 @@ class Channel(NamedTuple):
     def is_axis(self) -> bool:
         """A time or an index only rises, as vibration never does for long."""
         head = self.values[:4096].astype(float)
-        return bool(head[-1] > head[0] and (np.diff(head) >= 0).all())
+        head = head[np.isfinite(head)]
+        return bool(head.size and head[-1] > head[0] and (np.diff(head) >= 0).all())
 
 
 def read_signal(path: Path, channel: str = "", sample_rate: float | None = None) -> tuple[np.ndarray, float]:
@@ -121,7 +122,7 @@ def _channels(name: str, value: Any) -> Iterator[Channel]:
 
 def _choose(path: Path, channels: list[Channel], wanted: str) -> tuple[Channel, Channel | None]:
     """The signal, and the time axis that goes with it."""
-    axes = [channel for channel in channels if len(channels) > 1 and channel.is_axis()]
+    axes = [channel for channel in channels if (len(channels) > 1 or channel.time_unit()) and channel.is_axis()]
     signals = [channel for channel in channels if not any(channel is axis for axis in axes)]
     found = signals
     if wanted:
@@ -144,7 +145,7 @@ def _rate(path: Path, clock: Channel) -> float | None:
     """The rate of an evenly spaced time axis; None if its unit is in doubt."""
     times, unit = clock.values, clock.time_unit() or 1.0
     step = float(times[-1] - times[0]) / (len(times) - 1)
-    if not step > 0:
+    if not 0 < step < np.inf:
         raise InputError(f"{path}: the times in {clock.title()} do not rise from first to last")
     probes = np.unique(np.linspace(0, len(times) - 1, 100_000).astype(int))
     drift = float(np.abs(times[probes] - times[0] - step * probes).max())

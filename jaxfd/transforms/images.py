@@ -141,6 +141,15 @@ def gasf_dft(points: Array) -> Array:
 @_encoding
 def recurrence_plot_dft(points: Array) -> Array:
     """`log1p(abs(fftshift(fft2(recurrence_plot))))`."""
-    real, imaginary = _centred_dft(recurrence_plot(points))
-    (rr, ri), (ir, ii) = _centred_dft(real.mT), _centred_dft(imaginary.mT)
-    return _log_magnitude(rr - ii, ri + ir)  # the plot is symmetric, so its spectrum needs no transpose back
+    plot, size = recurrence_plot(points), points.shape[-1]
+    # The real Hartley transform takes two products where the complex one takes six. It is computed on frequencies
+    # that are symmetric about zero, so that a flip negates them.
+    frequencies = np.arange(-(size // 2), size // 2 + 1)
+    angle = 2 * np.pi * np.outer(np.arange(size), frequencies) / size
+    basis = (np.cos(angle) + np.sin(angle)).astype(plot.dtype)
+    mean = plot.mean((-2, -1), keepdims=True)
+    left = jnp.broadcast_to(basis.T, (*plot.shape[:-2], *basis.T.shape))
+    hartley = jnp.matmul(left, jnp.matmul(plot - mean, basis, precision="highest"), precision="highest")
+    real = (hartley[..., ::-1, :] + hartley[..., ::-1]) / 2
+    real = jnp.where(np.outer(frequencies == 0, frequencies == 0), size**2 * mean, real)
+    return _log_magnitude(real, (hartley - hartley[..., ::-1, ::-1]) / 2)[..., :size, :size]
