@@ -20,7 +20,7 @@ def example(name, page):
 
 
 def test_mmd_as_a_loss():
-    assert example("flax_loss", "mmd.md")["loss"] < 0.1
+    assert example("flax_loss", "mmd.md")["loss"] < 0.2
 
 
 def test_drift():

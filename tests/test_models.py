@@ -21,7 +21,7 @@ def normal(*shape):
 def assert_same_with_gradients(fast, plain, *arguments):
     def both(function, *arguments):
         value, pull = jax.vjp(function, *arguments)
-        return value, pull(jnp.asarray(normal(*value.shape)))
+        return value, pull(jnp.asarray(normal(1, *value.shape)[0]))
 
     with jax.default_matmul_precision("highest"):
         found = [jax.tree.leaves(jax.jit(functools.partial(both, f))(*arguments)) for f in (fast, plain)]

@@ -55,7 +55,7 @@ def _test(key: Array, x: Array, y: Array, choice: KernelChoice, permutations: in
     forms = column_forms(choice.kernel(rows, present), rows, groupings, groupings)
     statistic, null = forms[0], forms[1:]
     # A regrouping that ties with the observed one must count, whatever order its terms were summed in.
-    extreme = null >= statistic - 1e3 * jnp.finfo(rows.dtype).eps * jnp.abs(statistic)
+    extreme = null >= statistic - 100 * jnp.finfo(rows.dtype).eps * jnp.abs(forms).max()
     p_value = (1 + extreme.sum()) / (1 + permutations)
     return TestResult(statistic, jnp.where(jnp.isnan(statistic), jnp.nan, p_value), null)
 
