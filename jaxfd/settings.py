@@ -105,7 +105,7 @@ PAPERS: dict[str, dict[str, dict[str, Any]]] = {
         "cwru": {"amplitude": "keep"},
         "pu": _LONG_PADERBORN,
         "pu15": _LONG_PADERBORN,
-        "sim": {"window": 512, "windows_per_class": 200, "adapt_batch": 48, "steps": 300},
+        "sim": {"window": 512, "windows_per_class": 200, "adapt_batch": 48, "steps": 300, "snr_db": -2.0},
         "manifest": {"snr_db": math.inf, "windows_per_class": 400, "adapt_batch": 48},
     },
     "mkdcan": {

@@ -1,4 +1,5 @@
 import csv
+import dataclasses
 import io
 import json
 import subprocess
@@ -103,6 +104,12 @@ def test_strange_recordings_are_unsure(model, fitted, jaxfd):
     assert jaxfd("predict", fitted / "model", "noise.npy", "--sample-rate", RATE).splitlines()[4].split()[1] == "unsure"
     with pytest.raises(InputError, match="shorter than one window"):
         model.predict(noise[:100], RATE)
+
+
+def test_an_undecided_model_is_unsure(model):
+    blank = [{name: 0 * array for name, array in weights.items()} for weights in model.weights]
+    verdict = dataclasses.replace(model, weights=blank).predict(signal("healthy"), RATE)
+    assert (verdict.status[:19], verdict.confidence, verdict.window_agreement) == ("unsure: no majority", 0.5, 1)
 
 
 def test_save_load_damage_and_newer_formats(model, monkeypatch):

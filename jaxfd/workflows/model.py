@@ -27,7 +27,7 @@ from jaxfd.workflows.folder import MODEL, RunFolder, check_format, damaged
 
 FORMAT_VERSION = 1
 MOST_WINDOWS = 4096  # of one recording; the standard error of a share is then under 1%
-LEAST_AGREEMENT = 0.5
+MAJORITY = 0.5
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,8 +67,8 @@ class Model:
         best = int(overall.argmax())
         by_window, by_seed = (float(np.mean(probs.mean(axis).argmax(1) == best)) for axis in (0, 1))
         reason = doubt(signal, windows, self.familiar)
-        if not reason and min(by_window, by_seed) <= LEAST_AGREEMENT:
-            reason = f"no majority: {by_window:.0%} of the windows and {by_seed:.0%} of the seeds agree"
+        if not reason and min(overall[best], by_window, by_seed) <= MAJORITY:
+            reason = f"no majority: confidence {overall[best]:.0%}, windows {by_window:.0%}, seeds {by_seed:.0%}"
         shares = dict(zip(self.classes, overall.round(4).tolist(), strict=True))
         prediction, status = self.classes[best], f"unsure: {reason}" if reason else OK
         agreement = round(by_window, 4), round(by_seed, 4)
