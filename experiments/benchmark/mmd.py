@@ -26,7 +26,7 @@ SIZES = [
     (1000, 50),
     (2048, 128),
     (2048, 2048),
-    (8192, 2),
+    (4096, 2),
     (8192, 128),
 ]
 MOST_PEER_ROWS = 4096  # beyond it, five-kernel peers keep more than 10 GB of pairwise values

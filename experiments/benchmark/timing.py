@@ -21,17 +21,21 @@ class Timing(NamedTuple):
 
 def _seconds(call: Contender, repeats: int = 1) -> float:
     started = time.perf_counter()
-    for _ in range(repeats):
-        jax.block_until_ready(call())
+    jax.block_until_ready([call() for _ in range(repeats)])  # both libraries may queue work, as in a training loop
     if DEVICE == "cuda":
         torch.cuda.synchronize()
     return (time.perf_counter() - started) / repeats
 
 
+def _sample(call: Contender) -> float:
+    """A call too short to time alone is repeated."""
+    once = _seconds(call)
+    return once if once > SHORTEST_SAMPLE_SECONDS else _seconds(call, 1 + int(SHORTEST_SAMPLE_SECONDS / once))
+
+
 def race(contenders: Mapping[str, Contender], rounds: int) -> dict[str, Timing]:
     first = {name: _seconds(call) for name, call in contenders.items()}
-    repeats = {name: 1 + int(SHORTEST_SAMPLE_SECONDS / _seconds(call)) for name, call in contenders.items()}
-    samples = [{name: _seconds(call, repeats[name]) for name, call in contenders.items()} for _ in range(rounds)]
+    samples = [{name: _sample(call) for name, call in contenders.items()} for _ in range(rounds)]
     return {name: Timing(first[name], statistics.median(sample[name] for sample in samples)) for name in contenders}
 
 

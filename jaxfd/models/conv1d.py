@@ -13,7 +13,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxfd.models.products import apart, following
+from jaxfd.models.products import apart, transformed
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,9 +72,9 @@ class Blocked:
             forward, inverse = _dft_pair(len(padded), size)
             real, imaginary = jnp.einsum("frt,tio->rfoi", forward[:, :, :taps], kernel)
             conjugate_product = jnp.block([[real, imaginary], [-imaginary, real]])
-            spectrum = following(forward.reshape(-1, len(padded)), kernel) @ padded.reshape(len(padded), -1)
+            spectrum = transformed(forward.reshape(-1, len(padded)), padded.reshape(len(padded), -1))
             mixed = conjugate_product @ spectrum.reshape(len(forward), 2 * channels, columns)
-            result = (following(inverse, kernel) @ mixed.reshape(2 * len(forward), -1)).reshape(size, filters, columns)
+            result = transformed(inverse, mixed.reshape(2 * len(forward), -1)).reshape(size, filters, columns)
         return dataclasses.replace(self, values=apart(result) + bias[:, None])
 
     def relu(self) -> Self:

@@ -11,7 +11,7 @@ import numpy as np
 from jax import Array
 
 from jaxfd.models.pixels import max_of, patch_places, take
-from jaxfd.models.products import following
+from jaxfd.models.products import transformed
 
 
 def conv(maps: Array, kernel: Array, stride: int = 1) -> Array:
@@ -49,12 +49,12 @@ def _winograd(maps: Array, kernel: Array) -> Array:
     side, _, batch, channels = maps.shape
     tile = min(side, 4)
     count = -(-side // tile)
-    to_output, from_kernel, from_input = (following(matrix, kernel) for matrix in _winograd_matrices(tile))
+    to_output, from_kernel, from_input = _winograd_matrices(tile)
     points = len(from_input)
     patches = take(maps.reshape(-1, batch, channels), patch_places(side, tile + 2, tile, count, 1))
-    signal = (from_input @ patches.reshape(points, -1)).reshape(points, -1, channels)
-    weights = (from_kernel @ kernel.reshape(9, -1)).reshape(points, channels, -1)
-    tiles = (to_output @ (signal @ weights).reshape(points, -1)).reshape(-1, batch, kernel.shape[-1])
+    signal = transformed(from_input, patches.reshape(points, -1)).reshape(points, -1, channels)
+    weights = transformed(from_kernel, kernel.reshape(9, -1)).reshape(points, channels, -1)
+    tiles = transformed(to_output, (signal @ weights).reshape(points, -1)).reshape(-1, batch, kernel.shape[-1])
     if count * side == tile:
         return tiles.reshape(side, side, batch, -1)
     order = np.arange(len(tiles)).reshape(tile, tile, count, count).transpose(2, 0, 3, 1).reshape(count * tile, -1)

@@ -13,10 +13,17 @@ def compiler_options() -> dict[str, str | bool]:
     return {"xla_disable_hlo_passes": "cse_barrier_expander"} if jax.default_backend() == "cpu" else {}
 
 
-def following(constant: np.ndarray, kernel: Array) -> Array:
-    """`constant`, batched by `vmap` whenever `kernel` is.
+def transformed(matrix: np.ndarray, values: Array) -> Array:
+    """`matrix @ values`, for a small constant matrix and very many columns.
 
-    An unbatched matrix times a batched one puts the run axis in the middle of the result, and moving it back
-    copies every activation. With one small copy of the constant for each run it stays in front.
+    The gradient uses the constant's transpose as a constant too: XLA's fast CPU kernel takes no transposed left side.
     """
-    return constant + 0 * jax.lax.stop_gradient(kernel[(0,) * kernel.ndim])
+
+    def product(matrix: np.ndarray, values: Array) -> Array:
+        # Tied to `values`, the constant is batched whenever they are. Otherwise `vmap` would put the run axis in
+        # the middle of the result, and moving it back copies every activation.
+        return (matrix + 0 * values[0, 0]) @ values
+
+    forward = jax.custom_vjp(lambda values: product(matrix, values))
+    forward.defvjp(lambda values: (product(matrix, values), None), lambda _, gradient: (product(matrix.T, gradient),))
+    return forward(values)
