@@ -35,8 +35,8 @@ def shapes(inputs: Inputs) -> tuple[tuple[int, ...], ...]:
 class Program:
     """A trainer's scan for `width` runs: side by side under `vmap`, or one after the other.
 
-    By default only accelerators use `vmap`. On a CPU it adds transposes to every gradient and gains nothing,
-    since one run already fills the cores.
+    By default only accelerators use `vmap`. On a CPU it gains nothing, since one run already fills the cores, and
+    a run's rounding then depends on its companions, so a resumed sweep would not repeat an uninterrupted one.
     """
 
     def __init__(self, trainer: Trainer, example: Inputs, width: int, steps: int, vmap: bool | None = None) -> None:
