@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from jaxfd.transforms.images import gasf_dft as gasf_dft
     from jaxfd.transforms.images import recurrence_plot as recurrence_plot
     from jaxfd.transforms.images import recurrence_plot_dft as recurrence_plot_dft
+    from jaxfd.workflows.cluster import Cluster as Cluster
     from jaxfd.workflows.fit import fit as fit
     from jaxfd.workflows.model import Model as Model
     from jaxfd.workflows.model import load as load
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
 _MODULES = {
     "errors": ("InputError",),
     "data.recording": ("Access",),
+    "workflows.cluster": ("Cluster",),
     "workflows.fit": ("fit",),
     "workflows.model": ("Model", "load"),
     "workflows.plan": ("Study",),

@@ -10,6 +10,13 @@ from jaxfd.errors import InputError
 
 Kind = Literal["data", "static", "traced"]
 IMAGE_ENCODINGS = ("gadf_dft", "gadf", "gasf_dft", "gasf", "rp_dft", "rp")
+ENCODINGS = {  # that each network takes, its usual one first
+    "cnn": ("raw", "spectrum"),
+    "mlp": ("raw", "spectrum"),
+    "resnet18": IMAGE_ENCODINGS,
+    "shallow": ("orders",),
+}
+LONGEST_WINDOW = 2**18
 SPLITS = {
     "time": "each recording is cut by time before windowing, so no sample is in both training and test",
     "random": "overlapping windows are split at random, so training and test share samples "
@@ -32,7 +39,13 @@ def _setting(
 class Settings:
     """The defaults are for the noisy-label paper. `PAPERS` holds what differs by paper and dataset."""
 
-    window: int = _setting(1000, "data", "samples in a window", 8, 65536)
+    window: int = _setting(1000, "data", "samples in a window", 8, LONGEST_WINDOW)
+    turns: float = _setting(
+        0.0, "data", "a window's length in turns of the slowest shaft, in place of --window; 0 uses --window", 0, 1e4
+    )
+    speed: str = _setting(
+        "rpm", "data", "use each recording's rpm, if all have one, or do without", choices=("rpm", "unknown")
+    )
     windows_per_class: int = _setting(100, "data", "training windows for each class in each domain")
     test_windows_per_class: int = _setting(100, "data", "target test windows for each class")
     split: str = _setting("time", "data", "how training and test windows are kept apart", choices=tuple(SPLITS))
@@ -40,14 +53,28 @@ class Settings:
     fifth_bearing: str = _setting(
         "KA06", "data", "the fifth bearing of `pu`", choices=("KA01", "KA03", "KA06", "KA07", "KA08", "KA09")
     )
+    healthy_share: float = _setting(
+        0.0, "data", "share of the target's training windows that are healthy; 0 leaves them as recorded", 0, 1
+    )
+    healthy: str = _setting("", "data", "the healthy class, if it is not called healthy, normal, good or ok")
+    absent: str = _setting("", "data", "classes that the target lacks in training, joined by +")
     snr_db: float = _setting(
         2.0, "traced", "signal-to-noise ratio of the target, in dB; inf adds no noise", -60, math.inf
     )
     source_snr_db: float = _setting(math.inf, "traced", "the same for the sources, as augmentation", -60, math.inf)
 
-    network: str = _setting("cnn", "static", "the trunk", choices=("cnn", "mlp", "resnet18"))
+    network: str = _setting("cnn", "static", "the trunk", choices=tuple(ENCODINGS))
     encoding: str = _setting(
-        "raw", "static", "what the trunk sees; images go to resnet18", choices=("raw", "spectrum", *IMAGE_ENCODINGS)
+        "raw",
+        "static",
+        "what the trunk sees; images go to resnet18, and orders to shallow",
+        choices=("raw", "spectrum", "orders", *IMAGE_ENCODINGS),
+    )
+    spectrum_weight: float = _setting(0.7, "traced", "scale of the spectrum in the orders encoding", 0, 100)
+    envelope_weight: float = _setting(1.0, "traced", "scale of the envelope's orders in that encoding", 0, 100)
+    speed_jitter: float = _setting(1.0, "traced", "scale of the random change of source speed in that encoding", 0, 10)
+    match_noise: str = _setting(
+        "none", "static", "in that encoding, make the sources as noisy as the target", choices=("none", "target")
     )
     amplitude: str = _setting(
         "drop", "static", "standardise each raw window, or leave it in its own units", choices=("drop", "keep")
@@ -65,6 +92,13 @@ class Settings:
     dense: int = _setting(128, "static", "units in a dense layer", 1, 16384)
     dropout: float = _setting(0.5, "static", "share of the features dropped before the classifier", 0, 0.99)
 
+    precision: str = _setting(
+        "auto",
+        "static",
+        "of the convolutions in training; auto is bfloat16 on a GPU and float32 on a CPU",
+        choices=("auto", "float32", "bfloat16"),
+    )
+
     steps: int = _setting(500, "traced", "parameter updates", 1, 10_000_000)
     batch: int = _setting(32, "static", "source windows in a step's cross-entropy", 1, 65536)
     adapt_batch: int = _setting(100, "static", "source and target windows in a step's alignment", 2, 65536)
@@ -76,7 +110,7 @@ class Settings:
     weight_decay: float = _setting(0.0, "traced", "L2 penalty added to each gradient", 0, 1)
     clip_norm: float = _setting(5.0, "static", "largest gradient norm; inf never clips", 1e-6, math.inf)
     adapt_weight: float = _setting(1.0, "traced", "weight of the method's penalties", 0)
-    ramp: str = _setting("sigmoid", "static", "how that weight rises from 0", choices=("sigmoid", "none"))
+    ramp: str = _setting("sigmoid", "static", "how that weight rises from 0", choices=("sigmoid", "late", "none"))
     label_noise: float = _setting(0.0, "traced", "upper end of the random label mass moved to wrong classes", 0, 1)
     label_smoothing: float = _setting(0.0, "traced", "fixed label mass moved to wrong classes", 0, 1)
 
@@ -135,6 +169,26 @@ PAPERS: dict[str, dict[str, dict[str, Any]]] = {
     },
 }
 
+# The recommended method has one set of defaults for every dataset.
+ORDER_RECIPE = {
+    "turns": 12.0,
+    "windows_per_class": 100,
+    "match_noise": "target",
+    "dropout": 0.0,
+    "shift": "none",
+    "steps": 300,
+    "batch": 48,
+    "adapt_batch": 48,
+    "learning_rate": 0.02,
+    "schedule": "trapezoid",
+    "weight_decay": 1e-3,
+    "clip_norm": 5.0,
+    "adapt_weight": 0.5,
+    "ramp": "late",
+    "label_smoothing": 0.09,
+}
+ORDER_FRONT_END = {"network": "shallow", "encoding": "orders", "pretrained": ""}
+
 
 def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
@@ -161,24 +215,33 @@ def checked(name: str, value: Any) -> Any:
 
 def resolve(paper: str, dataset: str, *layers: Mapping[str, Any]) -> Settings:
     """A paper's settings on a dataset, overridden by each of `layers` in turn."""
-    given = {name: checked(name, value) for layer in layers for name, value in layer.items()}
-    # Either of the network and the encoding implies the other, so one flag is enough to switch.
-    if "network" in given:
-        given.setdefault("encoding", "gadf_dft" if given["network"] == "resnet18" else "raw")
-    elif "encoding" in given:
-        given["network"] = "resnet18" if given["encoding"] in IMAGE_ENCODINGS else "cnn"
+    given: dict[str, Any] = {}
+    for layer in layers:
+        given |= _completed({name: checked(name, value) for name, value in layer.items()}, given)
     presets = [PAPERS[paper].get(key, {}) for key in ("", dataset, f"{dataset} with --split {given.get('split')}")]
     settings = Settings(**presets[0] | presets[1] | presets[2] | given)
     _check_together(settings)
     return settings
 
 
+def _completed(layer: dict[str, Any], earlier: Mapping[str, Any]) -> dict[str, Any]:
+    """One flag is enough to switch: a network and an encoding imply each other, and a window replaces `turns`."""
+    implied: dict[str, Any] = {"turns": 0.0} if "window" in layer else {}
+    if "network" in layer and earlier.get("encoding") not in ENCODINGS[layer["network"]]:
+        implied["encoding"] = ENCODINGS[layer["network"]][0]
+    if "encoding" in layer and layer["encoding"] not in ENCODINGS.get(earlier.get("network", ""), ()):
+        implied["network"] = next(name for name, taken in ENCODINGS.items() if layer["encoding"] in taken)
+    return implied | layer
+
+
 def _check_together(settings: Settings) -> None:
-    if (settings.network == "resnet18") != (settings.encoding in IMAGE_ENCODINGS):
+    if settings.encoding not in ENCODINGS[settings.network]:
         raise InputError(
             f"--network {settings.network} cannot take --encoding {settings.encoding}: "
-            "resnet18 takes the images, and cnn and mlp take raw or spectrum"
+            f"it takes {', '.join(ENCODINGS[settings.network])}"
         )
+    if settings.encoding == "orders" and settings.window < 32:
+        raise InputError(f"--encoding orders needs a --window of 32 or more, not {settings.window}")
     if settings.pretrained and settings.network != "resnet18":
         raise InputError(f"--pretrained needs --network resnet18, not {settings.network}")
     length = settings.window // 2 if settings.encoding == "spectrum" else settings.window

@@ -61,8 +61,13 @@ def test_block_convolution_equals_flax(length, filters, taps, depth):
     [*((side, 3, 3, 1) for side in (1, 2, 3, 4, 7, 16)), (7, 3, 3, 2), (8, 3, 1, 2), (5, 3, 1, 1), (17, 1, 7, 2)],
 )
 def test_product_convolution_equals_lax(side, channels, taps, stride):
-    forms = (functools.partial(form, stride=stride) for form in (conv2d.product_conv, conv2d.plain_conv))
-    assert_same_with_gradients(*forms, normal(side, side, 2, channels), normal(taps, taps, channels, 5))
+    def plain(maps, kernel):
+        layout = "HWNC", "HWIO", "HWNC"
+        return jax.lax.conv_general_dilated(maps, kernel, (stride,) * 2, [(taps // 2,) * 2] * 2, None, None, layout)
+
+    arguments = normal(side, side, 2, channels), normal(taps, taps, channels, 5)
+    for form in (conv2d.product_conv, conv2d.plain_conv):
+        assert_same_with_gradients(functools.partial(form, stride=stride), plain, *arguments)
 
 
 @pytest.mark.parametrize("side", [7, 8])
@@ -128,7 +133,7 @@ def test_imported_trunk_equals_an_independent_forward_pass(tmp_path):
     save_file(tensors, tmp_path / "resnet.safetensors")
     variables = pretrained.trunk_variables(pretrained.weights_file(str(tmp_path / "resnet.safetensors")))
     with jax.default_matmul_precision("highest"):
-        maps = jax.jit(functools.partial(ResNet18().apply, train=False))(variables, grey[None])
+        maps = jax.jit(functools.partial(ResNet18(conv2d.product_conv).apply, train=False))(variables, grey[None])
     expected = numpy_resnet(tensors, grey)
     np.testing.assert_allclose(maps[:, :, 0].transpose(2, 3, 0, 1), expected, atol=1e-4 * expected.max())
 

@@ -3,17 +3,22 @@
 import argparse
 import importlib
 import os
+from pathlib import Path
 
 from jaxfd.cli import process
 from jaxfd.errors import InputError
+from jaxfd.files import write_atomically
 
 PARTS = {
+    "limits": "limits",
     "noisy_step": "steps",
     "other_sizes": "steps",
     "sweep": "steps",
     "mkdcan_step": "steps",
     "encodings": "encodings",
     "mmd": "mmd",
+    "commands": "commands",
+    "prediction": "commands",
 }
 
 
@@ -29,13 +34,28 @@ def _run(args: argparse.Namespace) -> None:
         raise InputError(f"the benchmark needs {error.name}: run pip install '.[benchmark]'") from error
     from jaxfd.evaluation.tables import markdown
 
+    jax.config.update("jax_enable_compilation_cache", args.cached)
+
     if jax.default_backend() == "gpu" and not torch.cuda.is_available():
         raise InputError("JAX has a GPU and PyTorch does not, so the comparison would be unfair: install a CUDA build")
     torch.backends.cudnn.benchmark = True
     torch.set_float32_matmul_precision("high" if torch.cuda.is_available() else "highest")  # as JAX does
-    print(f"{jax.devices()[0].device_kind}, {os.cpu_count()} cores, jax {jax.__version__}, torch {torch.__version__}\n")
+    machine = (
+        f"{jax.devices()[0].device_kind}, {os.cpu_count()} cores, jax {jax.__version__}, torch {torch.__version__}"
+    )
     for part, module in modules.items():
-        print(markdown(getattr(module, part)(args)), flush=True)
+        table = getattr(module, part)(args)
+        text = markdown(table._replace(title=f"{table.title} ({machine})")).strip()
+        print(text, end="\n\n", flush=True)
+        if args.write:
+            _replace(args.write, f"{part} on {jax.default_backend()}", text)
+
+
+def _replace(page: Path, name: str, text: str) -> None:
+    """Put `text` between the page's comments for `name`, or with such comments at its end."""
+    start, end = f"<!-- {name} -->\n", "\n<!-- end -->"
+    before, found, rest = (page.read_text(encoding="utf-8") if page.exists() else "").partition(start)
+    write_atomically(page, before + start + text + end + (rest.partition(end)[2] if found else "\n\n"))
 
 
 if __name__ == "__main__":
@@ -44,8 +64,10 @@ if __name__ == "__main__":
     )
     parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS), help="the parts to run")
     parser.add_argument("--rounds", type=int, default=5, help="timed rounds, of which the median is reported")
-    parser.add_argument("--widths", type=int, nargs="+", default=[2, 4, 8], help="runs at once in the sweep")
+    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 4, 16, 64], help="sizes of the sweep")
     parser.add_argument("--image-sizes", type=int, nargs="+", default=[64, 224], help="in pixels, for mkdcan_step")
     parser.add_argument("--eager-only", action="store_true", help="leave out torch.compile, which is slow to start")
+    parser.add_argument("--cached", action="store_true", help="reuse compiled programs; compile times then mean little")
+    parser.add_argument("--write", type=Path, metavar="FILE", help="put each table in this page, such as BENCHMARKS.md")
     parser.set_defaults(run=_run)
     process.run(parser, None)

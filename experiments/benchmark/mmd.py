@@ -12,6 +12,7 @@ import torch
 from geomloss import SamplesLoss
 from jax import Array
 
+from experiments.benchmark.limits import flops_per_second
 from experiments.benchmark.timing import DEVICE, Contender, milliseconds, race
 from experiments.benchmark.torch_peers import gram_mmd
 from jaxfd.evaluation.tables import Table
@@ -60,13 +61,7 @@ def _with_gradient(loss: Callable[..., torch.Tensor], x: torch.Tensor, y: torch.
 def _floor(rows: int, features: int) -> float:
     """Seconds for the products that any exact method needs, at the rate of a large square product: half the
     Gram matrix of the pooled rows, and one product for the gradient."""
-    return 1.5 * (2 * rows) ** 2 * features * _seconds_per_multiply()
-
-
-@functools.cache
-def _seconds_per_multiply() -> float:
-    square, product = jnp.ones((2048, 2048)), jax.jit(functools.partial(jnp.matmul, precision="highest"))
-    return race({"": lambda: product(square, square)}, 5)[""].steady / 2048**3
+    return 3 * (2 * rows) ** 2 * features / flops_per_second("highest")
 
 
 def mmd(args: argparse.Namespace) -> Table:

@@ -5,23 +5,34 @@ from typing import Any
 
 import numpy as np
 
+from experiments.benchmark.limits import TRAINING_PRECISION, bytes_per_second, flops_per_second
 from experiments.benchmark.timing import DEVICE, Contender, milliseconds, race
-from experiments.benchmark.torch_peers import stepper
+from experiments.benchmark.torch_peers import Peer, stepper
 from jaxfd.evaluation.tables import Table
 from jaxfd.methods import METHODS
 from jaxfd.settings import Settings, resolve
 from jaxfd.training.problem import Problem
 from jaxfd.training.run import Inputs, Trainer
-from jaxfd.training.sweep import Program, stacked
+from jaxfd.training.sweep import Program, default_width, even_width, stacked
 
 CLASSES = 10
 STEPS = 4 if DEVICE == "cpu" else 20
-PEERS = {  # bfloat16, compiled
-    "PyTorch": (False, False),
-    "PyTorch compiled": (False, True),
-    "PyTorch bfloat16": (True, False),
-    "PyTorch bfloat16 compiled": (True, True),
-}
+PEERS = {
+    "cpu": {
+        "PyTorch": Peer(),
+        "compiled": Peer(compiled=True),
+        "bfloat16": Peer(bfloat16=True),
+        "bfloat16 compiled": Peer(bfloat16=True, compiled=True),
+    },
+    "cuda": {
+        "PyTorch": Peer(),
+        "bfloat16 graphed": Peer(bfloat16=True, graphed=True),
+        "also compiled": Peer(bfloat16=True, compiled=True, graphed=True),
+        "also 4 streams": Peer(bfloat16=True, compiled=True, graphed=True, seeds=4),
+        "or 8 batched": Peer(bfloat16=True, compiled=True, graphed=True, batched=True, seeds=8),
+    },
+}[DEVICE]
+SEEDS = {"noisy_da": 1, "mkdcan": 1} if DEVICE == "cpu" else {"noisy_da": 32, "mkdcan": 8}
 
 
 def _setup(method: str, changes: dict[str, Any]) -> tuple[Settings, Problem]:
@@ -31,37 +42,51 @@ def _setup(method: str, changes: dict[str, Any]) -> tuple[Settings, Problem]:
     return settings, Problem.of(sources, rng.normal(size=shape))
 
 
-def _ours(
-    method: str, settings: Settings, problem: Problem, width: int, steps: int, vmap: bool | None = None
-) -> tuple[Contender, Program]:
-    runs = [Inputs(np.uint32(seed), settings.of_kind("traced"), problem) for seed in range(width)]
-    program = Program(
-        Trainer(METHODS[method], settings.static(), len(problem.source), CLASSES), runs[0], width, steps, vmap
-    )
-    inputs = stacked(runs)
+def _ours(method: str, settings: Settings, problem: Problem, seeds: int, steps: int) -> tuple[Contender, Program]:
+    """`steps` steps for each of `seeds` runs, in as many turns as a study would take."""
+    runs = [Inputs(np.uint32(seed), settings.of_kind("traced"), problem) for seed in range(seeds)]
+    trainer = Trainer(METHODS[method], settings.static(), len(problem.source), CLASSES)
+    program = Program(trainer, runs[0], even_width(seeds, default_width(trainer)), steps)
+    inputs = program.placed(stacked(runs[: program.width]))
     state = program.init(inputs)
 
     def advance() -> Any:
         nonlocal state
-        state, terms = program.advance(state, inputs)
+        for _ in range(-(-seeds // program.width)):
+            state, terms = program.advance(state, inputs)
         return terms
 
     return advance, program
 
 
+def _costs(program: Program, seconds: float) -> list[str]:
+    """Compile time, memory, and the shares of a step that its arithmetic and its traffic would take at the limits."""
+    cost: Any = program.advance.cost_analysis()  # it counts a loop's body once
+    rates = (flops_per_second(TRAINING_PRECISION), "flops"), (bytes_per_second(), "bytes accessed")
+    shares = [f"{cost[name] / program.width / rate / seconds:.0%}" for rate, name in rates]
+    return [f"{program.compile_seconds:.1f}", f"{program.bytes_needed / 1e6:,.0f}", *shares]
+
+
+COSTS = ["compile, s", "memory, MB", "of product limit", "of memory limit"]
+
+
 def _compare(method: str, cases: list[dict[str, Any]], args: argparse.Namespace) -> Table:
-    peers = {name: options for name, options in PEERS.items() if not (args.eager_only and options[1])}
-    rows = []
+    peers = {name: peer for name, peer in PEERS.items() if not (args.eager_only and peer.compiled)}
+    peers = {name: peer for name, peer in peers.items() if not (peer.batched and method == "mkdcan")}  # batch norm
+    seeds, rows = {"jaxfd": SEEDS[method]} | {name: peer.seeds for name, peer in peers.items()}, []
     for changes in cases:
         settings, problem = _setup(method, changes)
         steps = 2 if DEVICE == "cpu" and settings.network == "resnet18" and settings.image_size > 64 else STEPS
-        contenders = {name: stepper(settings, problem, CLASSES, steps, DEVICE, *how) for name, how in peers.items()}
-        times = race({"jaxfd": _ours(method, settings, problem, 1, steps)[0]} | contenders, args.rounds)
-        best = min(times[name].steady for name in peers if "bfloat16" not in name)
+        ours, program = _ours(method, settings, problem, seeds["jaxfd"], steps)
+        contenders = {name: stepper(settings, problem, CLASSES, steps, DEVICE, peer) for name, peer in peers.items()}
+        timings = race({"jaxfd": ours} | contenders, args.rounds)
+        times = {name: timing.steady / steps / seeds[name] for name, timing in timings.items()}
+        rivals = [name for name, peer in peers.items() if not peer.bfloat16], peers
+        ratios = [f"{min(times[name] for name in names) / times['jaxfd']:.2f}x" for names in rivals]
         label = ", ".join(f"{name} {value}" for name, value in changes.items()) or "the paper's"
-        cells = [milliseconds(timing.steady / steps) for timing in times.values()]
-        rows.append([label, *cells, f"{best / times['jaxfd'].steady:.2f}x"])
-    return Table(f"One {method} step, ms", ["sizes", "jaxfd", *peers, "against the best float32"], rows, [])
+        rows.append([label, *map(milliseconds, times.values()), *ratios, *_costs(program, times["jaxfd"])])
+    title = f"One {method} step, ms" + f" for each of {seeds['jaxfd']} seeds" * (seeds["jaxfd"] > 1)
+    return Table(title, ["sizes", "jaxfd", *peers, "against float32", "against the best", *COSTS], rows, [])
 
 
 def noisy_step(args: argparse.Namespace) -> Table:
@@ -69,7 +94,7 @@ def noisy_step(args: argparse.Namespace) -> Table:
 
 
 def other_sizes(args: argparse.Namespace) -> Table:
-    cases = [{"window": 600}, {"window": 1023, "adapt_batch": 37}, {"window": 4096, "adapt_batch": 32}]
+    cases = [{"window": 600}, {"window": 1023, "adapt_batch": 37}, {"window": 4096, "adapt_batch": 33}]
     return _compare("noisy_da", [*cases, {"filters": 16}, {"filters": 64}, {"filter_length": 5}], args)
 
 
@@ -80,10 +105,8 @@ def mkdcan_step(args: argparse.Namespace) -> Table:
 def sweep(args: argparse.Namespace) -> Table:
     settings, problem = _setup("noisy_da", {})
     rows = []
-    for width in args.widths:
-        built = {str(vmap): _ours("noisy_da", settings, problem, width, STEPS, vmap) for vmap in (False, True)}
-        alone = _ours("noisy_da", settings, problem, 1, STEPS * width)[0]
-        times = race({"alone": alone} | {name: advance for name, (advance, _) in built.items()}, args.rounds)
-        rows.append([str(width), *(milliseconds(timing.steady / STEPS / width) for timing in times.values())])
-    header = ["runs", "one at a time", "one program, looped (a CPU's form)", "one program, vmap (a GPU's form)"]
-    return Table("A noisy_da sweep, ms a step for each run", header, rows, [])
+    for seeds in args.seeds:
+        advance, program = _ours("noisy_da", settings, problem, seeds, STEPS)
+        seconds = race({"": advance}, args.rounds if seeds < 8 else 1)[""].steady / STEPS / seeds
+        rows.append([str(seeds), str(program.width), milliseconds(seconds), *_costs(program, seconds)])
+    return Table("A noisy_da sweep", ["seeds", "at once", "ms a step for each", *COSTS], rows, [])

@@ -3,7 +3,7 @@ network allows it, a Gram-matrix MMD, the closed-form GADF spectrum and a fused 
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -47,9 +47,7 @@ class NoisyLabelLoss(nn.Module):
     def forward(self, source: Tensor, labels: Tensor, target: Tensor, head: int) -> Tensor:
         settings, labelled = self.settings, slice(self.settings.batch)
         target = target + torch.randn_like(target) * target.std(-1, keepdim=True) * 10 ** (-settings.snr_db / 20)
-        windows = _standardised(torch.cat([source, target]))[:, None, None].contiguous(
-            memory_format=torch.channels_last
-        )
+        windows = _standardised(torch.cat([source, target]))[:, None, :, None].permute(0, 3, 1, 2)  # channels-last
         source, target = self.features(windows).chunk(2)
         moved = settings.label_noise * torch.rand_like(source[labelled, :1], dtype=torch.float32)
         soft = torch.where(
@@ -113,30 +111,89 @@ class MKDCANLoss(nn.Module):
             return loss + gram_mmd(own, others[head])
 
 
-def stepper(
-    settings: Settings, problem: Any, classes: int, steps: int, device: str, bfloat16: bool, compiled: bool
-) -> Callable[[], None]:
-    """A function that takes `steps` whole training steps."""
-    module: Any = (MKDCANLoss if settings.network == "resnet18" else NoisyLabelLoss)(settings, classes)
-    module = module.to(device).to(memory_format=torch.channels_last)
-    loss = torch.compile(module) if compiled else module
+class Peer(NamedTuple):
+    """How PyTorch is run."""
+
+    bfloat16: bool = False
+    compiled: bool = False
+    graphed: bool = False  # the whole step as one CUDA graph, with a stream for each seed
+    batched: bool = False  # the seeds under torch.func.vmap
+    seeds: int = 1
+
+
+class _Batched(nn.Module):
+    """Several seeds' losses under `vmap`, each on its own rows of the batch."""
+
+    def __init__(self, modules: list[nn.Module]) -> None:
+        super().__init__()
+        stacked, self.first = torch.func.stack_module_state(modules)[0], (modules[0],)
+        self.names, self.weights = list(stacked), nn.ParameterList(stacked.values())
+
+    def forward(self, source: Tensor, labels: Tensor, target: Tensor, head: int) -> Tensor:
+        def one(weights: dict[str, Tensor], *batch: Tensor) -> Tensor:
+            return torch.func.functional_call(self.first[0], weights, (*batch, head))
+
+        batch = (part.unflatten(0, (len(self.weights[0]), -1)) for part in (source, labels, target))
+        return torch.vmap(one, randomness="different")(dict(zip(self.names, self.weights, strict=True)), *batch).sum()
+
+
+def _one_step(settings: Settings, problem: Any, classes: int, device: str, peer: Peer) -> Callable[[], None]:
+    """A function that takes one whole step. It always trains the first head, so `torch.compile` compiles once."""
+    kind, together = MKDCANLoss if settings.network == "resnet18" else NoisyLabelLoss, peer.seeds if peer.batched else 1
+    modules: list[Any] = [kind(settings, classes).to(device) for _ in range(together)]
+    module = _Batched(modules) if peer.batched else modules[0].to(memory_format=torch.channels_last)
+    loss = torch.compile(module, dynamic=False) if peer.compiled else module
     parameters = list(module.parameters())
     optimiser = torch.optim.SGD(
         parameters, settings.learning_rate / 10, settings.momentum, weight_decay=settings.weight_decay, fused=True
     )
-    source, labels, _, target = (torch.as_tensor(array, device=device) for array in problem)
-    size = (max(settings.batch, settings.adapt_batch),)
+    source, labels, target = (
+        torch.as_tensor(getattr(problem, n), device=device) for n in ("source", "labels", "target")
+    )
+    size = (together * max(settings.batch, settings.adapt_batch),)
+
+    def step() -> None:
+        rows, others = (torch.randint(count, size, device=device) for count in (source.shape[1], len(target)))
+        with torch.autocast(device, torch.bfloat16, enabled=peer.bfloat16, cache_enabled=not peer.graphed):
+            value = loss(source[0, rows], labels[0, rows].long(), target[others], 0)
+        optimiser.zero_grad()
+        value.backward()
+        if not math.isinf(settings.clip_norm):
+            nn.utils.clip_grad_norm_(parameters, settings.clip_norm)
+        optimiser.step()
+
+    return step
+
+
+def _graphed(steps: list[Callable[[], None]]) -> Callable[[], None]:
+    """The steps side by side in one CUDA graph."""
+    streams = [torch.cuda.Stream() for _ in steps]
+
+    def all_steps() -> None:
+        for stream, step in zip(streams, steps, strict=True):
+            stream.wait_stream(torch.cuda.current_stream())
+            with torch.cuda.stream(stream):
+                step()
+        for stream in streams:
+            torch.cuda.current_stream().wait_stream(stream)
+
+    for _ in range(3):  # compiling and tuning cannot be captured
+        all_steps()
+    graph = torch.cuda.CUDAGraph()
+    with torch.cuda.graph(graph, capture_error_mode="thread_local"):
+        all_steps()
+    graph.tensors = steps  # type: ignore[attr-defined]  # a graph holds only addresses, so keep their owners alive
+    return graph.replay
+
+
+def stepper(settings: Settings, problem: Any, classes: int, steps: int, device: str, peer: Peer) -> Callable[[], None]:
+    """A function that takes `steps` whole training steps for each of the peer's seeds."""
+    torch._dynamo.config.recompile_limit = 256  # past it, later sizes would silently run uncompiled
+    each = [_one_step(settings, problem, classes, device, peer) for _ in range(1 if peer.batched else peer.seeds)]
+    each = [_graphed(each)] if peer.graphed else each
 
     def run() -> None:
-        for step in range(steps):
-            head = step % len(source)
-            rows, others = (torch.randint(count, size, device=device) for count in (source.shape[1], len(target)))
-            with torch.autocast(device, torch.bfloat16, enabled=bfloat16):
-                value = loss(source[head, rows], labels[head, rows].long(), target[others], head)
-            optimiser.zero_grad()
-            value.backward()
-            if not math.isinf(settings.clip_norm):
-                nn.utils.clip_grad_norm_(parameters, settings.clip_norm)
-            optimiser.step()
+        for step in each * steps:
+            step()
 
     return run

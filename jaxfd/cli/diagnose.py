@@ -6,6 +6,7 @@ from pathlib import Path
 
 from jaxfd.cli import flags, process
 from jaxfd.errors import InputError
+from jaxfd.settings import ORDER_FRONT_END, ORDER_RECIPE
 
 _MODEL = "the --out of a fit, a model file, or one run's folder in a study"
 
@@ -29,10 +30,11 @@ def add_fit(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--target", metavar="DOMAIN", help="adapt to this domain; its labels only score (default: the unlabelled rows)"
     )
-    parser.add_argument("--method", metavar="M", help="any method of the studies (default: noisy_da)")
+    parser.add_argument("--method", metavar="M", help="any method of the studies (default: order_da)")
     parser.add_argument("--seeds", type=int, default=3, metavar="N", help="networks in the ensemble (default: 3)")
     flags.add_signal_flags(parser)
-    flags.add_settings(parser, "noisy_da", {"split": "none"})
+    preferred = {name: f"{value}; the papers' methods keep their own" for name, value in ORDER_RECIPE.items()}
+    flags.add_settings(parser, "noisy_da", preferred | ORDER_FRONT_END | {"split": "none", "window": "from --turns"})
     parser.set_defaults(run=_fit)
 
 
@@ -56,7 +58,7 @@ def add_predict(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="DIR", help=_MODEL)
     parser.add_argument("files", type=Path, nargs="+", metavar="FILE", help=".mat, .csv, .txt, .npy or .wav recordings")
     flags.add_signal_flags(parser)
-    parser.add_argument("--rpm", type=float, help="shaft speed, in rpm; no present method uses it (default: unknown)")
+    flags.add_rpm(parser, "the likeliest of the speeds seen in fitting")
     parser.add_argument("--format", choices=("table", "csv", "json"), default="table", help="(default: table)")
     parser.set_defaults(run=_predict)
 
@@ -69,7 +71,7 @@ def _predict(args: argparse.Namespace) -> None:
     model, verdicts, problems = load(args.model), [], []
     for path in args.files:
         try:
-            verdicts.append(model.predict_file(path, args.sample_rate, args.channel))
+            verdicts.append(model.predict_file(path, args.sample_rate, args.channel, args.rpm))
         except (InputError, OSError) as error:  # one bad file costs the others nothing
             verdicts.append(Verdict(str(path), "", None, f"{NOT_READ}: {error}"))
             problems.append(str(error))
@@ -85,6 +87,7 @@ def _predict(args: argparse.Namespace) -> None:
 def add_export(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", type=Path, metavar="DIR", help=_MODEL)
     parser.add_argument("--out", type=Path, metavar="FILE", help="the file to write (default: DIR/model.jax)")
+    flags.add_rpm(parser, "the target's")
     parser.set_defaults(run=_export)
 
 
@@ -93,5 +96,5 @@ def _export(args: argparse.Namespace) -> None:
     from jaxfd.workflows.model import load
 
     path = args.out or (args.model / "model.jax" if args.model.is_dir() else args.model.with_suffix(".jax"))
-    export(load(args.model), path)
+    export(load(args.model), path, args.rpm)
     print(f"Wrote {path}, and its classes, sample rate and window length to {path}.json")

@@ -1,7 +1,8 @@
 """Flags that several commands share. Those for settings are made from `Settings` itself."""
 
 import argparse
-from collections.abc import Mapping, Sequence
+import math
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -29,7 +30,10 @@ def add_settings(parser: argparse.ArgumentParser, paper: str, defaults: Mapping[
         help_text = f"{text} (default: {defaults.get(name) or _default_text(name, paper)})".replace("%", "%%")
         group.add_argument(flag(name), metavar=metavar, help=help_text)
     parser.add_argument(
-        "--width", type=int, metavar="N", help="runs trained at once (default: 1 on a CPU; else what fits, up to 64)"
+        "--width",
+        type=int,
+        metavar="N",
+        help="runs trained at once (default: 1 for each device, or up to 32 where faster)",
     )
 
 
@@ -53,15 +57,28 @@ def add_access(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--mirror", metavar="URL", help="download from this folder address (default: the publisher's)")
 
 
-def add_signal_flags(parser: argparse.ArgumentParser) -> None:
-    def rate(text: str) -> float:
+def _positive(unit: str) -> Callable[[str], float]:
+    def number(text: str) -> float:
         try:
-            return positive_number(text, "Hz")
+            return positive_number(text, unit)
         except InputError as error:
             raise argparse.ArgumentTypeError(str(error)) from None
 
+    return number
+
+
+def add_rpm(parser: argparse.ArgumentParser, default: str) -> None:
     parser.add_argument(
-        "--sample-rate", type=rate, metavar="HZ", help="in Hz (default: from the manifest, WAV header or time column)"
+        "--rpm", type=_positive("rpm"), default=math.nan, help=f"shaft speed, in rpm (default: {default})"
+    )
+
+
+def add_signal_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--sample-rate",
+        type=_positive("Hz"),
+        metavar="HZ",
+        help="in Hz (default: from the manifest, WAV header or time column)",
     )
     parser.add_argument(
         "--channel",

@@ -45,6 +45,6 @@ def _prepare(args: argparse.Namespace, collection: str, names: Sequence[str]) ->
     from jaxfd.data.store import Store
 
     store = Store(flags.access_of(args), functools.partial(print, "note:", file=sys.stderr))
-    count = len(store.own(window=1)[0] if collection == "manifest" else store.prepare(collection, names))
+    count = len(store.own()[0] if collection == "manifest" else store.prepare(collection, names))
     kind = "simulated recordings" if collection == "sim" else "recordings"
     print(f"{count} {kind} are ready in {store.data_dir / f'jaxfd_{collection}'}")

@@ -34,6 +34,17 @@ def add_flags(parser: argparse.ArgumentParser, name: str, paper: str, grids: Seq
         "--manifest", type=Path, metavar="FILE", help="your own recordings (default: a built-in dataset)"
     )
     flags.add_access(parser)
+    cluster = parser.add_argument_group("cluster")
+    cluster.add_argument("--jobs", type=int, metavar="N", help="share the runs among N jobs (default: train here)")
+    cluster.add_argument(
+        "--cluster", choices=("slurm", "local"), default="slurm", help="where they go (default: slurm)"
+    )
+    cluster.add_argument(
+        "--job-option",
+        metavar="NAME=X",
+        help="for submitit, such as gpus_per_node=1 slurm_partition=gpu (default: timeout_min=240 cpus_per_task=4)",
+        **listed,
+    )
     flags.add_signal_flags(parser)
     flags.add_settings(parser, paper, {name: "swept" for grid in grids for name in grid.vary} | dict(grids[0].settings))
     parser.set_defaults(run=lambda args: _run(args, name, paper, grids))
@@ -49,12 +60,14 @@ def _run(args: argparse.Namespace, name: str, paper: str, grids: Sequence[Grid])
     from jaxfd.cli.display import Progress, show
     from jaxfd.evaluation.results import OK
     from jaxfd.evaluation.tables import accuracy_table
+    from jaxfd.workflows.cluster import Cluster
     from jaxfd.workflows.folder import in_order
     from jaxfd.workflows.plan import Study
     from jaxfd.workflows.study import run_study
 
     label = "".join(filter(lambda letter: letter.isalnum() or letter in "_+", (args.task or grids[0].tasks)[0]))
     out = args.out or Path("runs", f"{name}-{label[:40]}-{digest([settings, str(args.manifest)])[:6]}")
+    cluster = None if args.jobs is None else Cluster(args.jobs, args.cluster, _job_options(args.job_option or []))
     results = {}
     with Progress() as progress:
         for grid in _chosen(grids, args.method, vary):
@@ -63,12 +76,19 @@ def _run(args: argparse.Namespace, name: str, paper: str, grids: Sequence[Grid])
             fixed = {key: value for key, value in grid.settings.items() if key not in axes} | settings
             tasks, methods = args.task or grid.tasks, args.method or grid.methods
             study = Study(tasks, methods, args.seeds, fixed, axes, paper)
-            for result in run_study(study, out, flags.access_of(args), args.width, progress):
+            for result in run_study(study, out, flags.access_of(args), args.width, progress, cluster):
                 results[result.key] = result
     show(accuracy_table(in_order(list(results.values()))))
     print(f"Results: {out / 'results.csv'}\nFigures and LaTeX: jaxfd report {out}")
     if all(result.status != OK for result in results.values()):
         raise InputError("every run diverged: lower --learning-rate or --adapt-weight")
+
+
+def _job_options(specs: Sequence[str]) -> dict[str, Any]:
+    pairs = [spec.partition("=") for spec in specs]
+    if not all(equals for _, equals, _ in pairs):
+        raise InputError(f"--job-option takes NAME=X, such as gpus_per_node=1, not {' '.join(specs)!r}")
+    return {name: int(value) if value.isdecimal() else value for name, _, value in pairs}
 
 
 def _chosen(grids: Sequence[Grid], methods: Sequence[str] | None, vary: Mapping[str, Any]) -> Sequence[Grid]:

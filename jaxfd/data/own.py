@@ -9,8 +9,10 @@ import numpy as np
 from jaxfd.data.manifest import Entry, read_manifest
 from jaxfd.data.recording import Access, Note, Part, Recording, resampled
 from jaxfd.data.signals import MOST_BYTES, check_signal, read_signal
+from jaxfd.data.speeds import fitted
 from jaxfd.errors import InputError
 from jaxfd.files import digest, file_digest
+from jaxfd.settings import Settings
 
 MOST_SAMPLES, MOST_SAMPLES_IN_ALL = 250_000_000, 1_000_000_000
 MOST_PROBLEMS = 50
@@ -34,14 +36,16 @@ def single_precision(name: str, signal: np.ndarray, rate: float) -> np.ndarray:
     return (signal - signal.mean(dtype=np.float64)).astype(np.float32)
 
 
-def together(recordings: dict[str, Recording], window: int, problems: list[str], note: Note) -> list[Recording]:
+def together(
+    recordings: dict[str, Recording], settings: Settings | None, problems: list[str], note: Note
+) -> list[Recording]:
     """Check recordings, keyed by where they are listed, as a set. Returns them at the lowest of their rates:
     a band that only some recordings hold would give their class away."""
     rate = min((recording.sample_rate for recording in recordings.values()), default=0)
     kept: dict[str, Recording] = {}
     seen: dict[tuple[str, bool], str] = {}
+    problems += length_problems(recordings, settings)
     for where, recording in recordings.items():
-        problems += [f"{where}: {problem}" for problem in length_problems(recording, rate, window)]
         first = seen.setdefault((recording.content(), bool(recording.label)), where)
         if recordings[first].label != recording.label:
             problems.append(f"{where}: {recording.name} is the same recording as {first}, under another label")
@@ -62,10 +66,18 @@ def together(recordings: dict[str, Recording], window: int, problems: list[str],
     ]
 
 
-def length_problems(recording: Recording, rate: float, window: int) -> list[str]:
-    if len(recording.signal) * rate / recording.sample_rate >= window:
+def length_problems(recordings: dict[str, Recording], settings: Settings | None) -> list[str]:
+    """With no settings, the window is not known yet."""
+    if settings is None or not recordings:
         return []
-    return [f"{recording.name} is shorter than one window ({window:,} samples at {rate:g} Hz): lower --window"]
+    rate = min(recording.sample_rate for recording in recordings.values())
+    lengths = [len(recording.signal) * rate / recording.sample_rate for recording in recordings.values()]
+    window = fitted(settings, rate, [recording.rpm for recording in recordings.values()], lengths).window
+    return [
+        f"{where}: {recording.name} is shorter than one window ({window:,} samples at {rate:g} Hz): lower --window"
+        for (where, recording), length in zip(recordings.items(), lengths, strict=True)
+        if length < window
+    ]
 
 
 def class_problems(labels: Sequence[str]) -> list[str]:
@@ -75,7 +87,7 @@ def class_problems(labels: Sequence[str]) -> list[str]:
     return [f"training needs two or more classes, and the sources have {'only ' + classes[0] if classes else 'none'}"]
 
 
-def part(access: Access, window: int) -> tuple[Part, list[Entry]]:
+def part(access: Access, settings: Settings | None) -> tuple[Part, list[Entry]]:
     """All of a manifest as one part, and its rows."""
     assert access.manifest is not None
     entries, problems = read_manifest(access.manifest, access.sample_rate, access.channel)
@@ -86,10 +98,10 @@ def part(access: Access, window: int) -> tuple[Part, list[Entry]]:
     fingerprint = digest([problems, [(entry.name, hashes.get(entry.path), *entry[3:]) for entry in entries]])
     if not problems:
         problems += class_problems([entry.label for entry in entries])
-    return Part("own", fingerprint, functools.partial(_read, entries, window, problems)), entries
+    return Part("own", fingerprint, functools.partial(_read, entries, settings, problems)), entries
 
 
-def _read(entries: list[Entry], window: int, problems: list[str], note: Note) -> Iterator[Recording]:
+def _read(entries: list[Entry], settings: Settings | None, problems: list[str], note: Note) -> Iterator[Recording]:
     recordings, samples = {}, 0
     for entry in entries:
         try:
@@ -103,4 +115,4 @@ def _read(entries: list[Entry], window: int, problems: list[str], note: Note) ->
         recordings[entry.where] = Recording(
             entry.name, signal, rate, entry.label, entry.domain, entry.rpm, entry.bearing
         )
-    yield from together(recordings, window, problems, note)
+    yield from together(recordings, settings, problems, note)

@@ -12,6 +12,7 @@ from jaxfd.data.recording import Access, Note, Part, Recording
 from jaxfd.data.tasks import DATASETS, Task
 from jaxfd.errors import InputError
 from jaxfd.files import write_atomically
+from jaxfd.settings import Settings
 
 
 class Provenance(NamedTuple):
@@ -54,11 +55,12 @@ class Store:
                 raise InputError(f"{task.name} has no recording of {', '.join(sorted(lacking))} in domain {domain}")
         return Corpus(recordings, classes, provenance)
 
-    def own(self, window: int) -> tuple[list[Recording], Provenance, list[Entry]]:
+    def own(self, settings: Settings | None = None) -> tuple[list[Recording], Provenance, list[Entry]]:
         """The recordings of the user's manifest, and its rows."""
-        part, entries = own.part(self.access, window)
+        part, entries = own.part(self.access, settings)
         recordings, provenance = self.load("manifest", [part], "the recordings listed in the user's manifest")
-        own.refuse([problem for r in recordings for problem in own.length_problems(r, r.sample_rate, window)])
+        where = {entry.name: entry.where for entry in entries}  # they may have been prepared for a shorter window
+        own.refuse(own.length_problems({where[recording.name]: recording for recording in recordings}, settings))
         return recordings, provenance, entries
 
     def load(self, collection: str, parts: Sequence[Part], origin: str) -> tuple[list[Recording], Provenance]:

@@ -40,6 +40,7 @@ class Result:
     train_seconds: float = 0.0
     compile_seconds: float = 0.0
     curve: list[dict[str, Any]] = dataclasses.field(default_factory=list)  # step, accuracy and the loss's terms
+    speeds: list[float] = dataclasses.field(default_factory=list)  # rpm of the recordings, the target's first
 
     @property
     def variant(self) -> tuple[tuple[str, Any], ...]:

@@ -22,6 +22,17 @@ def macro_f1(counts: np.ndarray) -> float | None:
     return float(np.mean(2 * np.diag(counts)[mentions > 0] / mentions[mentions > 0])) if counts.any() else None
 
 
+def false_alarms(counts: np.ndarray, healthy: int) -> float | None:
+    """The share of healthy windows that are given any fault."""
+    return float(1 - counts[healthy, healthy] / counts[healthy].sum()) if counts[healthy].any() else None
+
+
+def fault_recall(counts: np.ndarray, healthy: int) -> float | None:
+    """The share of faulty windows that are given their own fault."""
+    faulty = np.delete(counts, healthy, axis=0).sum()
+    return float((np.trace(counts) - counts[healthy, healthy]) / faulty) if faulty else None
+
+
 class Estimate(NamedTuple):
     mean: float
     margin: float | None  # half the 95% t interval; None from a single value

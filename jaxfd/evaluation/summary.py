@@ -1,15 +1,17 @@
 """Results gathered over seeds: means, intervals, and paired differences from source-only."""
 
 import dataclasses
+import functools
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 
+from jaxfd.data.skew import healthy_class
 from jaxfd.evaluation.published import published_accuracy
 from jaxfd.evaluation.results import OK, Result
-from jaxfd.evaluation.scores import Estimate, estimate
+from jaxfd.evaluation.scores import Estimate, estimate, false_alarms, fault_recall
 from jaxfd.methods import SOURCE_ONLY
 
 Key = TypeVar("Key")
@@ -25,6 +27,8 @@ class Row:
     variant: Variant
     accuracy: Estimate | None
     gain: Estimate | None  # over source-only, seed by seed
+    false_alarms: Estimate | None  # this and the next only for a target that was made mostly healthy
+    fault_recall: Estimate | None
     published: float | None
     failures: list[str]
     is_mean: bool = False
@@ -39,6 +43,12 @@ def grouped(results: Iterable[Result], key: Callable[[Result], Key]) -> dict[Key
 
 def _score(result: Result) -> float | None:
     return result.accuracy if result.status == OK else None
+
+
+def _health_score(score: Callable[[np.ndarray, int], float | None], run: Result) -> float | None:
+    if not run.settings.healthy_share or _score(run) is None:
+        return None
+    return score(np.array(run.confusion), run.classes.index(healthy_class(run.classes, run.settings)))
 
 
 def _test_of(result: Result) -> tuple[Any, ...]:
@@ -70,7 +80,8 @@ def summarise(results: Sequence[Result]) -> list[Row]:
         figures = [published_accuracy(run) for run in {run.task: run for run in runs}.values()]
         published = None if None in figures else float(np.mean(np.array(figures)))
         failures = [f"{r.task} {r.method} seed {r.seed}: {r.status}" for r in runs if r.status != OK]
-        scores = _over_seeds(runs, _score), _over_seeds(runs, gain)
+        alarms, recall = (_over_seeds(runs, functools.partial(_health_score, s)) for s in (false_alarms, fault_recall))
+        scores = _over_seeds(runs, _score), _over_seeds(runs, gain), alarms, recall
         return Row(task, runs[0].method, runs[0].variant, *scores, published, failures, is_mean)
 
     rows = [row(key[0], runs) for key, runs in grouped(results, lambda r: (r.task, r.method, r.variant)).items()]

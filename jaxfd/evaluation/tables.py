@@ -45,6 +45,8 @@ def accuracy_table(results: Sequence[Result]) -> Table:
         "setting": [variant_text(row.variant) for row in rows],
         "accuracy %": [_percent(row.accuracy) for row in rows],
         "vs cnn": [_percent(row.gain, "+") for row in rows],
+        "false alarms %": [_percent(row.false_alarms) for row in rows],
+        "fault recall %": [_percent(row.fault_recall) for row in rows],
         "paper": ["" if row.published is None else f"{100 * row.published:.2f}" for row in rows],
         "seeds": [_seeds(row) for row in rows],
     }
@@ -66,6 +68,8 @@ def _notes(results: Sequence[Result], rows: list[Row]) -> list[str]:
         notes.append("One seed gives no interval: ask for more with --seeds.")
     if any(row.gain for row in rows):
         notes.append("'vs cnn' is the difference from source-only, paired by seed, in points.")
+    if any(result.settings.healthy_share or result.settings.absent for result in results):
+        notes.append("Only the target's training windows are skewed: its test windows hold every class.")
     if any(row.published for row in rows):
         notes.append("'paper' is Yin et al.'s figure, at 224 pixels and under their own protocol.")
     notes += [f"Not averaged in: {failure}." for row in rows if not row.is_mean for failure in row.failures]
@@ -133,6 +137,8 @@ def summary_csv(results: Sequence[Result]) -> str:
         "gain",
         "gain_ci95",
         "published",
+        "false_alarms",
+        "fault_recall",
     ]
     split = results[0].settings.split
     rows = (
@@ -142,6 +148,7 @@ def summary_csv(results: Sequence[Result]) -> str:
             *(row.accuracy or (None, None))[:2],
             *(row.gain or (None, None))[:2],
             row.published,
+            *(score and score.mean for score in (row.false_alarms, row.fault_recall)),
         ]
         for row in summarise(results)
     )

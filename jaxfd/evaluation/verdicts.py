@@ -20,6 +20,7 @@ class Verdict:
     seed_agreement: float | None = None  # the share of seeds whose verdict it is
     windows: int = 0
     probabilities: dict[str, float] = dataclasses.field(default_factory=dict)
+    rpm: float | None = None  # the speed it was judged at, if the model uses one
 
 
 def verdict_table(verdicts: Sequence[Verdict]) -> Table:
@@ -37,7 +38,7 @@ def verdict_table(verdicts: Sequence[Verdict]) -> Table:
 
 
 def verdicts_csv(verdicts: Sequence[Verdict]) -> str:
-    columns = [field.name for field in dataclasses.fields(Verdict)][:-1]
+    columns = [field.name for field in dataclasses.fields(Verdict) if field.name != "probabilities"]
     return csv_text(columns, ([getattr(verdict, name) for name in columns] for verdict in verdicts))
 
 

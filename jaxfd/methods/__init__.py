@@ -12,11 +12,13 @@ from jaxfd.methods.coral import CORAL
 from jaxfd.methods.lmmd import LMMD
 from jaxfd.methods.mkdcan import MKDCAN
 from jaxfd.methods.mkmmd import MKMMD, MSDAN
+from jaxfd.methods.order_da import OrderDA
 from jaxfd.methods.source_only import SourceOnly, TargetLabelled
+from jaxfd.settings import ORDER_FRONT_END, ORDER_RECIPE
 
 __all__ = ["METHODS", "SOURCE_ONLY", "Method", "View", "method_named", "register"]
 
-SOURCE_ONLY = "cnn"
+SOURCE_ONLY = Method.source_only
 _NOISY, _CLEAN = {"label_noise": 0.25}, {"label_noise": 0.0}
 
 METHODS: dict[str, Method] = {
@@ -36,6 +38,8 @@ METHODS: dict[str, Method] = {
     "msdan": MSDAN(),
     "maan": MAAN(),
     "mkdcan": MKDCAN(),
+    "order_only": SourceOnly(defaults=ORDER_RECIPE, pinned=ORDER_FRONT_END),
+    "order_da": OrderDA(defaults=ORDER_RECIPE, pinned=ORDER_FRONT_END),
     "upper_bound": TargetLabelled(),
 }
 

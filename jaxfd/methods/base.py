@@ -1,11 +1,21 @@
 """What a method is given, and what it declares."""
 
 import dataclasses
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, NamedTuple
 
 import jax.numpy as jnp
 from jax import Array
+
+
+class Survey(NamedTuple):
+    """All the training windows at once, as the network takes them."""
+
+    source: Array  # [rows, ...], of this step's head
+    source_labels: Array  # [rows, classes], one-hot; a row of zeros is padding
+    target: Array  # [rows, ...]
+    target_probs: Array  # [rows, classes], as the network stands
+    batch_rows: Array  # [batch], the rows of `target` that this step drew
 
 
 class View(NamedTuple):
@@ -17,6 +27,7 @@ class View(NamedTuple):
     target_probs: Array  # [heads, batch, classes]
     head: Array  # which head this step's source trains
     params: Any  # the method's own parameters, from `Method.init`
+    survey: Callable[[], Survey]  # a call costs a pass over the whole target
 
 
 @dataclasses.dataclass(frozen=True)
@@ -33,6 +44,8 @@ class Method:
 
     paper: ClassVar[str] = "noisy_da"
     """Whose settings `jaxfd fit` starts from."""
+    source_only: ClassVar[str] = "cnn"
+    """The method that `jaxfd fit` trains instead when there is no target."""
     adapts: ClassVar[bool] = True
     """If not, training is given no target window at all, and `penalties` is never called."""
     head_per_source: ClassVar[bool] = False

@@ -1,4 +1,4 @@
-"""The networks of the noisy-label paper: its 1-D CNN and the dense baseline."""
+"""The networks for signals: the noisy-label paper's 1-D CNN, and dense layers."""
 
 import flax.linen as nn
 from jax import Array
@@ -17,7 +17,8 @@ class BlockConv(nn.Module):
     @nn.compact
     def __call__(self, signal: Blocked) -> Blocked:
         kernel = self.param("kernel", KERNEL_INIT, (self.taps, signal.values.shape[1], self.filters))
-        return signal.conv(kernel, self.param("bias", nn.initializers.zeros, (self.filters,)))
+        bias = self.param("bias", nn.initializers.zeros, (self.filters,))
+        return signal.conv(kernel.astype(signal.values.dtype), bias.astype(signal.values.dtype))
 
 
 class CNN(nn.Module):
@@ -41,9 +42,18 @@ class Dense(nn.Module):
 
     units: int
     layers: int
+    kernel_init: nn.initializers.Initializer = KERNEL_INIT
 
     @nn.compact
     def __call__(self, features: Array, train: bool) -> Array:
         for layer in range(self.layers):
-            features = nn.relu(nn.Dense(self.units, kernel_init=KERNEL_INIT, name=f"dense{layer}")(features))
+            features = nn.relu(nn.Dense(self.units, kernel_init=self.kernel_init, name=f"dense{layer}")(features))
         return features
+
+
+class Centred(nn.Module):
+    """Takes away the mean of the rows that it was initialised on."""
+
+    @nn.compact
+    def __call__(self, features: Array, train: bool) -> Array:
+        return features - self.variable("batch_stats", "mean", features.mean, (0, 1)).value

@@ -52,7 +52,7 @@ class Blocked:
         """Each block between the ends of its neighbours: `[size + taps - 1, channel, block * batch]`."""
         size, _, columns = self.values.shape
         time = np.arange(size)[:, None, None] + size * (np.arange(columns) // self.batch)
-        values = self.values if time.max() < self.length else self.values * (time < self.length).astype(np.float32)
+        values = self.values if time.max() < self.length else self.values * (time < self.length)
         before = values[size - (taps - 1) // 2 :, :, : -self.batch]
         after = values[: taps // 2, :, self.batch :]
         flat, shift = (0, 0), self.batch
@@ -70,7 +70,7 @@ class Blocked:
             result = jnp.broadcast_to(kernel[:, 0].T, (size, filters, taps)) @ patches
         else:
             forward, inverse = _dft_pair(len(padded), size)
-            real, imaginary = jnp.einsum("frt,tio->rfoi", forward[:, :, :taps], kernel)
+            real, imaginary = jnp.einsum("frt,tio->rfoi", forward[:, :, :taps], kernel).astype(kernel.dtype)
             conjugate_product = jnp.block([[real, imaginary], [-imaginary, real]])
             spectrum = transformed(forward.reshape(-1, len(padded)), padded.reshape(len(padded), -1))
             mixed = conjugate_product @ spectrum.reshape(len(forward), 2 * channels, columns)
@@ -87,11 +87,15 @@ class Blocked:
 
 
 def _dft_pair(length: int, kept: int) -> tuple[np.ndarray, np.ndarray]:
-    """The real DFT `[bin, real or imaginary, position]`, and its inverse for the first `kept` positions."""
-    bins = np.arange(length // 2 + 1)
+    """A real DFT `[bin, real or imaginary, position]`, and its inverse for the first `kept` positions.
+
+    Its bins lie halfway between the usual ones. That negates only what wraps round, which is never kept, and it
+    leaves no bin without an imaginary part, so the matrix is square and a GPU's tiles divide it.
+    """
+    bins = np.arange((length + 1) // 2) + 0.5
     angle = 2 * np.pi * np.outer(bins, np.arange(length)) / length
     forward = np.stack([np.cos(angle), -np.sin(angle)], axis=1)
-    copies = np.where(2 * bins % length == 0, 1, 2)  # the other bins stand for their conjugates too
+    copies = np.where(2 * bins == length, 1, 2)  # the other bins stand for their conjugates too
     inverse = (forward * copies[:, None, None] / length)[:, :, :kept].reshape(-1, kept).T
     return forward.astype(np.float32), inverse.astype(np.float32)
 

@@ -1,25 +1,27 @@
 """2-D convolution and pooling on maps laid out `[height, width, batch, channel]`, padded as PyTorch pads.
 
-On a CPU, `lax.conv` is slower than PyTorch, and its gradient inside a loop is slower by far. So there a
-convolution is a gather of whole pixels followed by matrix products, in Winograd's form where that saves work.
+On a CPU, `lax.conv` is slower than PyTorch, and its gradient inside a loop is slower by far. On a GPU it is the
+fastest form for large maps, but `vmap` turns it into a slow grouped convolution. So elsewhere a convolution is a gather
+of whole pixels followed by matrix products, in Winograd's form where that saves work.
 """
 
 import functools
+from collections.abc import Callable
 
 import jax
 import numpy as np
 from jax import Array
 
 from jaxfd.models.pixels import max_of, patch_places, take
-from jaxfd.models.products import transformed
+from jaxfd.models.products import on_cpu, transformed
 
-
-def conv(maps: Array, kernel: Array, stride: int = 1) -> Array:
-    """Correlate `maps` with `kernel[side, side, in, out]`, in the faster form for this backend."""
-    return (product_conv if jax.default_backend() == "cpu" else plain_conv)(maps, kernel, stride)
+Conv = Callable[[Array, Array, int], Array]
+"""Correlate maps with `kernel[side, side, in, out]` at some stride."""
 
 
 def plain_conv(maps: Array, kernel: Array, stride: int) -> Array:
+    if maps.shape[-1] == 1:  # cuDNN has no fast kernel for one channel
+        return product_conv(maps, kernel, stride)
     padding = [(len(kernel) // 2,) * 2] * 2
     return jax.lax.conv_general_dilated(
         maps, kernel, (stride,) * 2, padding, dimension_numbers=("HWNC", "HWIO", "HWNC")
@@ -29,7 +31,8 @@ def plain_conv(maps: Array, kernel: Array, stride: int) -> Array:
 def product_conv(maps: Array, kernel: Array, stride: int) -> Array:
     side, _, batch, channels = maps.shape
     taps, filters = len(kernel), kernel.shape[-1]
-    if taps == 3 and stride == 1 and side > 1:
+    # Winograd's form magnifies rounding, so it needs true float32 products, which a GPU's are not.
+    if taps == 3 and stride == 1 and side > 1 and on_cpu() and maps.dtype != "bfloat16":
         return _winograd(maps, kernel)
     count = -(-side // stride)
     pixels = maps.reshape(-1, batch, channels)

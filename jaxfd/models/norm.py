@@ -5,21 +5,24 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxfd.models.products import on_cpu
+
 EPSILON = 1e-5
 MOMENTUM = 0.9
 
 
 def _mean(values: Array) -> Array:
     """Over the pixels and the batch of `[pixels, domains, batch, channel]`."""
-    return values.mean(0, keepdims=True).mean(2, keepdims=True)
+    return values.mean(0, keepdims=True).mean(2, keepdims=True) if on_cpu() else values.mean((0, 2), keepdims=True)
 
 
 @jax.custom_vjp
 def _normalised(values: Array, scale: Array, bias: Array) -> tuple[Array, Array, Array]:
     """The result, and the mean and variance it used. Those two carry no gradient of their own."""
-    mean = _mean(values)
-    variance = _mean(jnp.square(values - mean))
-    return (values - mean) * (scale * jax.lax.rsqrt(variance + EPSILON)) + bias, mean, variance
+    wide = values.astype(scale.dtype)
+    mean = _mean(wide)
+    variance = jnp.maximum(_mean(wide * wide) - mean * mean, 0)  # so that one pass gives both
+    return ((wide - mean) * (scale * jax.lax.rsqrt(variance + EPSILON)) + bias).astype(values.dtype), mean, variance
 
 
 def _forward(values: Array, scale: Array, bias: Array) -> tuple[tuple[Array, Array, Array], tuple[Array, ...]]:
@@ -30,11 +33,11 @@ def _forward(values: Array, scale: Array, bias: Array) -> tuple[tuple[Array, Arr
 def _backward(kept: tuple[Array, ...], gradients: tuple[Array, ...]) -> tuple[Array, Array, Array]:
     """The closed form needs two sums over the map, where differentiating each step needs four."""
     values, scale, mean, inverse_spread = kept
-    gradient, unit = gradients[0], (values - mean) * inverse_spread
+    gradient, unit = gradients[0].astype(scale.dtype), (values - mean) * inverse_spread
     level, slope = _mean(gradient), _mean(gradient * unit)
     count = values.shape[0] * values.shape[2]
     to_values = (gradient - level - unit * slope) * (scale * inverse_spread)
-    return to_values, count * slope.sum((0, 1, 2)), count * level.sum((0, 1, 2))
+    return to_values.astype(values.dtype), count * slope.sum((0, 1, 2)), count * level.sum((0, 1, 2))
 
 
 _normalised.defvjp(_forward, _backward)

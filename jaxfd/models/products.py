@@ -8,9 +8,13 @@ from jax import Array
 apart = jax.lax.optimization_barrier
 
 
+def on_cpu() -> bool:
+    return jax.default_backend() == "cpu"
+
+
 def compiler_options() -> dict[str, str | bool]:
     """For the outermost `jit`. XLA's CPU backend drops `apart` before it fuses, unless told not to."""
-    return {"xla_disable_hlo_passes": "cse_barrier_expander"} if jax.default_backend() == "cpu" else {}
+    return {"xla_disable_hlo_passes": "cse_barrier_expander"} if on_cpu() else {}
 
 
 def transformed(matrix: np.ndarray, values: Array) -> Array:
@@ -22,7 +26,7 @@ def transformed(matrix: np.ndarray, values: Array) -> Array:
     def product(matrix: np.ndarray, values: Array) -> Array:
         # Tied to `values`, the constant is batched whenever they are. Otherwise `vmap` would put the run axis in
         # the middle of the result, and moving it back copies every activation.
-        return (matrix + 0 * values[0, 0]) @ values
+        return (matrix.astype(values.dtype) + 0 * values[0, 0]) @ values
 
     forward = jax.custom_vjp(lambda values: product(matrix, values))
     forward.defvjp(lambda values: (product(matrix, values), None), lambda _, gradient: (product(matrix.T, gradient),))

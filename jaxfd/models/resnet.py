@@ -3,7 +3,7 @@
 import flax.linen as nn
 from jax import Array
 
-from jaxfd.models.conv2d import conv, max_pool
+from jaxfd.models.conv2d import Conv, max_pool
 from jaxfd.models.norm import DomainNorm
 
 STAGE_CHANNELS = (64, 128, 256, 512)
@@ -21,6 +21,7 @@ def _by_domain(maps: Array, domains: int) -> Array:
 class ConvNorm(nn.Module):
     """A convolution with no bias, then batch norm."""
 
+    conv: Conv
     filters: int
     taps: int
     stride: int = 1
@@ -29,41 +30,48 @@ class ConvNorm(nn.Module):
     def __call__(self, maps: Array, train: bool) -> Array:
         domains, shape = maps.shape[2], (self.taps, self.taps, maps.shape[-1], self.filters)
         # Under batch norm a smaller kernel learns as if at a higher rate, so this scale is part of the recipe.
-        kernel = self.param("kernel", nn.initializers.he_uniform(), shape)
-        return _by_domain(DomainNorm(domains, name="norm")(conv(_one_batch(maps), kernel, self.stride), train), domains)
+        kernel = self.param("kernel", nn.initializers.he_uniform(), shape).astype(maps.dtype)
+        return _by_domain(
+            DomainNorm(domains, name="norm")(self.conv(_one_batch(maps), kernel, self.stride), train), domains
+        )
 
 
 class Block(nn.Module):
+    conv: Conv
     filters: int
     stride: int
 
     @nn.compact
     def __call__(self, maps: Array, train: bool) -> Array:
-        residual = nn.relu(ConvNorm(self.filters, 3, self.stride, name="first")(maps, train))
-        residual = ConvNorm(self.filters, 3, name="second")(residual, train)
+        residual = nn.relu(ConvNorm(self.conv, self.filters, 3, self.stride, name="first")(maps, train))
+        residual = ConvNorm(self.conv, self.filters, 3, name="second")(residual, train)
         if self.stride > 1:
-            maps = ConvNorm(self.filters, 1, self.stride, name="shortcut")(maps, train)
+            maps = ConvNorm(self.conv, self.filters, 1, self.stride, name="shortcut")(maps, train)
         return nn.relu(maps + residual)
 
 
 class ResNet18(nn.Module):
     """Images `[domains, batch, side, side]` to maps of 512 channels, 32 times smaller."""
 
+    conv: Conv
+
     @nn.compact
     def __call__(self, images: Array, train: bool) -> Array:
-        maps = ConvNorm(STAGE_CHANNELS[0], 7, 2, name="stem")(images.transpose(2, 3, 0, 1)[..., None], train)
+        maps = ConvNorm(self.conv, STAGE_CHANNELS[0], 7, 2, name="stem")(images.transpose(2, 3, 0, 1)[..., None], train)
         maps = nn.relu(_by_domain(max_pool(_one_batch(maps)), len(images)))  # ReLU commutes with the pool
         for stage, filters in enumerate(STAGE_CHANNELS):
-            maps = Block(filters, 2 if stage else 1, name=f"block{stage}_0")(maps, train)
-            maps = Block(filters, 1, name=f"block{stage}_1")(maps, train)
+            maps = Block(self.conv, filters, 2 if stage else 1, name=f"block{stage}_0")(maps, train)
+            maps = Block(self.conv, filters, 1, name=f"block{stage}_1")(maps, train)
         return maps
 
 
 class Branch(nn.Module):
     """One source's own layers: maps to features `[domains, batch, 256]`."""
 
+    conv: Conv
+
     @nn.compact
     def __call__(self, maps: Array, train: bool) -> Array:
         for layer, taps in enumerate((1, 3, 1)):
-            maps = nn.relu(ConvNorm(BRANCH_CHANNELS, taps, name=f"layer{layer}")(maps, train))
-        return maps.mean((0, 1))
+            maps = nn.relu(ConvNorm(self.conv, BRANCH_CHANNELS, taps, name=f"layer{layer}")(maps, train))
+        return maps.mean((0, 1), dtype="float32")

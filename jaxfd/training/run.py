@@ -2,7 +2,9 @@
 
 import dataclasses
 import enum
+import functools
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import jax
@@ -10,7 +12,7 @@ import jax.numpy as jnp
 import optax
 from jax import Array
 
-from jaxfd.methods.base import Method, View, ramp
+from jaxfd.methods.base import Method, Survey, View, ramp
 from jaxfd.models.network import Network
 from jaxfd.settings import Settings
 from jaxfd.training.problem import Problem
@@ -22,6 +24,11 @@ SCHEDULES = {
     "cosine": lambda progress: (1 + jnp.cos(jnp.pi * progress)) / 2,
     "annealed": lambda progress: (1 + 10 * progress) ** -0.75,
     "constant": lambda progress: 1.0,
+}
+RAMPS: dict[str, Callable[[Array], Array]] = {
+    "sigmoid": ramp,
+    "late": lambda progress: jnp.clip(5 * (progress - 0.25), 0, 1),  # once the source alone gives fair guesses
+    "none": jnp.ones_like,
 }
 
 Stream = enum.IntEnum("Stream", ["INIT", "STEP", "TEST_NOISE", "SOURCE_NOISE", "TARGET_NOISE"])
@@ -55,6 +62,7 @@ class Batch(NamedTuple):
     windows: Array  # [domains, batch, time]: the source, then the target if the method adapts
     labels: Array  # [batch], of the source
     head: Array
+    target_rows: Array | None  # [batch]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -72,7 +80,9 @@ class Trainer:
 
     def init(self, inputs: Inputs) -> State:
         network_key, method_key = jax.random.split(stream_key(inputs.seed, Stream.INIT))
-        (features, _), variables = self.network.init_with_output(network_key, inputs.problem.source[:1, :1])
+        rows = slice(None if self.static.network == "shallow" else 1)  # that one starts from its inputs' mean
+        example = inputs.problem.source[:1, jnp.arange(inputs.problem.source.shape[1])[rows] % inputs.problem.counts[0]]
+        (features, _), variables = self.network.init_with_output(network_key, example)
         params = {
             "network": variables["params"],
             "method": self.method.init(method_key, self.heads, features.shape[-1]),
@@ -86,14 +96,15 @@ class Trainer:
         source_key, source_noise, target_key, target_noise, shift_key = jax.random.split(key, 5)
         size = max(settings.batch, settings.adapt_batch) if self.method.adapts else settings.batch
         rows = jax.random.randint(source_key, (size,), 0, problem.counts[head])
-        domains = [with_noise(source_noise, problem.source[head, rows], settings.source_snr_db)]
-        if self.method.adapts:
-            target = jax.random.choice(target_key, problem.target, (size,))
-            domains.append(with_noise(target_noise, target, settings.snr_db))
+        target_rows = jax.random.choice(target_key, len(problem.target), (size,)) if self.method.adapts else None
+        domains = [problem.source[head, rows]] + ([problem.target[target_rows]] if self.method.adapts else [])
+        if settings.encoding != "orders":  # whose noise came before it
+            noises = (source_noise, settings.source_snr_db), (target_noise, settings.snr_db)
+            domains = [with_noise(key, part, snr_db) for part, (key, snr_db) in zip(domains, noises, strict=False)]
         windows = jnp.stack(domains)
-        return Batch(
-            rolled(shift_key, windows) if settings.shift == "circular" else windows, problem.labels[head, rows], head
-        )
+        if settings.shift == "circular" and settings.encoding != "orders":
+            windows = rolled(shift_key, windows)
+        return Batch(windows, problem.labels[head, rows], head, target_rows)
 
     def step(self, state: State, inputs: Inputs) -> tuple[State, dict[str, Array]]:
         """One update. Returns the new state and, apart, the terms of the loss."""
@@ -102,7 +113,7 @@ class Trainer:
         draw_key, loss_key = jax.random.split(jax.random.fold_in(stream_key(inputs.seed, Stream.STEP), state.step))
         batch = self.draw(draw_key, state.step, inputs)
         gradients, (terms, statistics) = jax.grad(self.loss, has_aux=True)(
-            state.params, state.statistics, loss_key, batch, settings, progress
+            state.params, state.statistics, loss_key, batch, inputs, progress
         )
         updates, optimiser = self._optimiser(settings, progress).update(gradients, state.optimiser, state.params)
         return State(state.step + 1, optax.apply_updates(state.params, updates), statistics, optimiser), terms
@@ -113,9 +124,9 @@ class Trainer:
         return state, jax.tree.map(jnp.mean, terms)
 
     def loss(
-        self, params: Any, statistics: Any, key: Array, batch: Batch, settings: Settings, progress: Array
+        self, params: Any, statistics: Any, key: Array, batch: Batch, inputs: Inputs, progress: Array
     ) -> tuple[Array, tuple[dict[str, Array], Any]]:
-        dropout_key, label_key = jax.random.split(key)
+        settings, (dropout_key, label_key) = self._settings(inputs), jax.random.split(key)
         variables = {"params": params["network"], "batch_stats": statistics}
         (features, logits), changed = self.network.apply(
             variables, batch.windows, train=True, rngs={"dropout": dropout_key}, mutable="batch_stats"
@@ -133,10 +144,18 @@ class Trainer:
                 pair /= jnp.sqrt(pair.var((0, 1)).mean() + 1e-12)
             source, target = pair
             probs = jax.nn.softmax(logits[:, 1, aligned])
-            view = View(source, batch.labels[aligned], target, probs, batch.head, params["method"])
-            weight = settings.adapt_weight * (ramp(progress) if settings.ramp == "sigmoid" else jnp.ones(()))
-            terms |= self.method.penalties(view, weight)
+            survey = functools.partial(self._survey, variables, inputs.problem, batch)
+            view = View(source, batch.labels[aligned], target, probs, batch.head, params["method"], survey)
+            terms |= self.method.penalties(view, settings.adapt_weight * RAMPS[settings.ramp](progress))
         return sum(terms.values(), jnp.zeros(())), (terms, changed["batch_stats"])
+
+    def _survey(self, variables: Any, problem: Problem, batch: Batch) -> Survey:
+        assert batch.target_rows is not None
+        real = jnp.arange(problem.labels.shape[1]) < problem.counts[batch.head]
+        labels = jax.nn.one_hot(problem.labels[batch.head], self.classes) * real[:, None]
+        probs = self.network.outputs(variables, problem.target)[0]
+        rows = batch.target_rows[: self.static.adapt_batch]
+        return Survey(problem.source[batch.head], labels, problem.target, probs, rows)
 
     def _settings(self, inputs: Inputs) -> Settings:
         return dataclasses.replace(self.static, **inputs.traced)

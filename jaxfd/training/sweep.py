@@ -2,19 +2,20 @@
 
 import functools
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import psutil
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
-from jaxfd.models.products import compiler_options
+from jaxfd.models.products import compiler_options, on_cpu
 from jaxfd.training.run import Inputs, State, Trainer
 
 LONGEST_SCAN = 20
-WIDEST = 64
+WIDEST = 32
 MEMORY_SHARE = 0.8
 
 
@@ -24,39 +25,63 @@ def scan_length(steps: int) -> int:
 
 
 def stacked(trees: Sequence[Any]) -> Any:
-    return jax.tree.map(lambda *leaves: jnp.asarray(np.stack(leaves)), *trees)
+    return jax.tree.map(lambda *leaves: np.stack(leaves), *trees)
 
 
-def shapes(inputs: Inputs) -> tuple[tuple[int, ...], ...]:
-    """Runs can share a program only if these agree."""
-    return tuple(np.shape(leaf) for leaf in jax.tree.leaves(inputs))
+def _gains_from_vmap(trainer: Trainer) -> bool:
+    """On a CPU one run already fills the cores, and on a GPU one run on large images does."""
+    return not on_cpu() and trainer.network.all_products
 
 
 class Program:
-    """A trainer's scan for `width` runs: side by side under `vmap`, or one after the other.
+    """A trainer's scan for `width` runs, which are shared among the local devices.
 
-    By default only accelerators use `vmap`. On a CPU it gains nothing, since one run already fills the cores, and
-    a run's rounding then depends on its companions, so a resumed sweep would not repeat an uninterrupted one.
+    On one device the runs go side by side under `vmap`, or one after the other. Under `vmap` a run's rounding depends
+    on its companions, so only the other form repeats an interrupted sweep to the last bit.
     """
 
     def __init__(self, trainer: Trainer, example: Inputs, width: int, steps: int, vmap: bool | None = None) -> None:
         started = time.perf_counter()
-        inputs = jax.eval_shape(lambda one: jax.tree.map(lambda leaf: jnp.stack([leaf] * width), one), example)
-        self.init = jax.jit(jax.vmap(trainer.init)).lower(inputs).compile()
+        devices = jax.local_devices()[: even_width(width, jax.local_device_count())]
+        self.width, self.steps = -(-width // len(devices)) * len(devices), steps
+        self.sharding = NamedSharding(Mesh(devices, "runs"), PartitionSpec("runs"))
+        inputs = jax.eval_shape(lambda one: jax.tree.map(lambda leaf: jnp.stack([leaf] * self.width), one), example)
+        side_by_side = _gains_from_vmap(trainer) if vmap is None else vmap
+
+        def compiled(one_run: Callable[..., Any], *runs: Any, **options: Any) -> Any:
+            def on_device(*runs: Any) -> Any:
+                return jax.vmap(one_run)(*runs) if side_by_side else jax.lax.map(lambda run: one_run(*run), runs)
+
+            spec = self.sharding.spec
+            shared = jax.shard_map(on_device, mesh=self.sharding.mesh, in_specs=spec, out_specs=spec, check_vma=False)
+            return jax.jit(shared, in_shardings=self.sharding, **options).lower(*runs).compile(compiler_options())
+
+        self.init = compiled(trainer.init, inputs)
         self.state_shape: State = self.init.out_info
         one = functools.partial(trainer.advance, steps=steps)
+        self.advance = compiled(one, self.state_shape, inputs, donate_argnums=0)
+        self.compile_seconds = time.perf_counter() - started
 
-        def in_turn(*runs: Any) -> Any:
-            return jax.lax.map(lambda run: one(*run), runs)
-
-        advance = jax.vmap(one) if (jax.default_backend() != "cpu" if vmap is None else vmap) else in_turn
-        self.advance = jax.jit(advance, donate_argnums=0).lower(self.state_shape, inputs).compile(compiler_options())
-        self.width, self.steps, self.compile_seconds = width, steps, time.perf_counter() - started
+    def placed(self, runs: Any) -> Any:
+        """Stacked runs, on the devices that will train them."""
+        return jax.device_put(runs, self.sharding)
 
     @property
     def bytes_needed(self) -> int:
+        """On each device, or in all if the devices share the host's memory."""
         memory: Any = self.advance.memory_analysis()
-        return memory.temp_size_in_bytes + 2 * memory.argument_size_in_bytes  # one copy is for checkpoints
+        each = memory.temp_size_in_bytes + 2 * memory.argument_size_in_bytes  # one copy is for checkpoints
+        return each * self.sharding.num_devices if on_cpu() else each
+
+
+@jax.jit
+def _slot(runs: Any, slot: int) -> Any:
+    return jax.tree.map(lambda leaf: leaf[slot], runs)
+
+
+def one_run(runs: Any, slot: int) -> Any:
+    """A copy of one run's part, on the first device."""
+    return jax.device_put(_slot(runs, slot), jax.local_devices()[0])
 
 
 def bytes_free() -> int:
@@ -65,9 +90,9 @@ def bytes_free() -> int:
     return int(MEMORY_SHARE * free)
 
 
-def default_width() -> int:
-    """A CPU gains nothing from more than one. An accelerator takes as many as fit."""
-    return 1 if jax.default_backend() == "cpu" else WIDEST
+def default_width(trainer: Trainer) -> int:
+    """One run for each device, or as many as fit where they can go side by side."""
+    return jax.local_device_count() * (WIDEST if _gains_from_vmap(trainer) else 1)
 
 
 def even_width(runs: int, most: int) -> int:

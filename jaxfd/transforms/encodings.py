@@ -22,6 +22,8 @@ def encoded(windows: Array, encoding: str, image_size: int, keep_amplitude: bool
     """Network input: `[..., length]`, or `[..., image_size, image_size]` for an image encoding."""
     if encoding == "raw":
         return windows - windows.mean(-1, keepdims=True) if keep_amplitude else standardised(windows)
+    if encoding == "orders":  # applied before the network, since it needs each window's speed
+        return windows
     if encoding == "spectrum":
         return standardised(log_spectrum(windows))
     # The image is made at full size and then shrunk: averaging the signal further would filter its faults away.

@@ -4,17 +4,18 @@ import dataclasses
 import time
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import jax
 import numpy as np
 
-from jaxfd.data.windows import TaskWindows
+from jaxfd.data.windows import TaskWindows, Windows
 from jaxfd.evaluation.results import Result
 from jaxfd.models.pretrained import trunk_variables, weights_file
 from jaxfd.training import checkpoints
+from jaxfd.training.front_end import encoded_problem
 from jaxfd.training.run import Inputs, State, Trainer
-from jaxfd.training.sweep import Program, stacked
+from jaxfd.training.sweep import Program, one_run, stacked
 from jaxfd.training.trained import TrainedNetwork, flattened
 from jaxfd.workflows.folder import RunFolder
 from jaxfd.workflows.observer import Observer
@@ -25,9 +26,23 @@ CURVE_POINTS = 10
 CHECKPOINT_SECONDS = 30.0
 
 
-def inputs_of(run: Run, windows: TaskWindows) -> Inputs:
-    traced = {name: np.float32(value) for name, value in run.record.settings.of_kind("traced").items()}
-    return Inputs(np.uint32(run.record.seed), traced, run.problem(windows))
+class Member(NamedTuple):
+    """A run whose windows have been cut, and parted into what training sees and what scoring does."""
+
+    run: Run
+    inputs: Inputs
+    scorer: Scorer
+
+    @classmethod
+    def of(cls, run: Run) -> Self:
+        def as_turns(cut: Windows) -> Windows:
+            return cut._replace(values=cut.turns[:, None])
+
+        windows, settings, seed = run.windows(), run.record.settings, run.record.seed
+        turns = TaskWindows([as_turns(source) for source in windows.sources], as_turns(windows.target), windows.test)
+        problem = encoded_problem(settings, seed, run.problem(windows), run.problem(turns))
+        traced = {name: np.float32(value) for name, value in settings.of_kind("traced").items()}
+        return cls(run, Inputs(np.uint32(seed), traced, problem), Scorer(run, windows))
 
 
 def trainer_of(run: Run) -> Trainer:
@@ -45,30 +60,27 @@ def _first_state(program: Program, inputs: Inputs, pretrained: str) -> State:
         return state
     trunk = stacked([trunk_variables(weights_file(pretrained))] * program.width)
     params = state.params | {"network": state.params["network"] | {"trunk": trunk["params"]}}
-    return state._replace(params=params, statistics=state.statistics | {"trunk": trunk["batch_stats"]})
-
-
-def _slot(tree: Any, slot: int) -> Any:
-    # The copy matters: on a CPU the host's view shares the buffer that the next scan overwrites.
-    return jax.tree.map(lambda leaf: np.array(np.asarray(leaf)[slot]), tree)
+    return program.placed(state._replace(params=params, statistics=state.statistics | {"trunk": trunk["batch_stats"]}))
 
 
 def train_cohort(
     program: Program,
-    runs: Sequence[Run],
+    members: Sequence[Member],
     resumed: Sequence[tuple[State, Result]],
     folder: RunFolder,
     observer: Observer,
 ) -> Iterator[Result]:
     """Train up to `program.width` runs, which all start afresh or all resume at one step, and yield their results."""
+    runs, scorers = [member.run for member in members], [member.scorer for member in members]
     settings, network = runs[0].record.settings, trainer_of(runs[0]).network
-    windows = [run.windows() for run in runs]
-    scorers = [Scorer(run, cut) for run, cut in zip(runs, windows, strict=True)]
     # Spare slots repeat the last run: the program's shape, and so its rounding, then never changes.
     slots = [min(slot, len(runs) - 1) for slot in range(program.width)]
-    inputs = stacked([inputs_of(runs[slot], windows[slot]) for slot in slots])
+    inputs = program.placed(stacked([members[slot].inputs for slot in slots]))
     if resumed:
-        state, records = stacked([resumed[slot][0] for slot in slots]), [record for _, record in resumed]
+        state, records = (
+            program.placed(stacked([resumed[slot][0] for slot in slots])),
+            [record for _, record in resumed],
+        )
     else:
         state, records = _first_state(program, inputs, settings.pretrained), [run.record for run in runs]
     for record in records:
@@ -92,10 +104,8 @@ def train_cohort(
                 yield dataclasses.replace(record, status=f"diverged by step {step}")
                 continue
             if on_curve:
-                trained, last = (
-                    TrainedNetwork(network, flattened(_slot(state.variables(), slot))),
-                    step == settings.steps,
-                )
+                trained = TrainedNetwork(network, flattened(one_run(state.variables(), slot)))
+                last = step == settings.steps
                 record = scorers[slot].finish(record, trained, folder) if last else record
                 point = {"step": step, "accuracy": record.accuracy if last else scorers[slot].accuracy(trained)}
                 record = dataclasses.replace(record, curve=[*record.curve, point | losses])
@@ -103,7 +113,9 @@ def train_cohort(
                     yield record
                     continue
             if save:
-                checkpoints.save(checkpoint_folder(folder, record), _slot(state, slot), record.to_json())
+                checkpoints.save(
+                    checkpoint_folder(folder, record), jax.device_get(one_run(state, slot)), record.to_json()
+                )
                 saved = time.monotonic()
             live[slot] = record
 

@@ -1,32 +1,40 @@
 """A model as a `jax.export` file, which runs with JAX alone."""
 
 import json
+import math
 from pathlib import Path
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxfd.data.speeds import checked_rpm, turns_in
 from jaxfd.errors import InputError
 from jaxfd.files import write_atomically
+from jaxfd.training.front_end import front_end
 from jaxfd.training.trained import TrainedNetwork
 from jaxfd.workflows.model import Model
 
 CHUNK = 16
 
 
-def export(model: Model, path: Path | str) -> None:
+def export(model: Model, path: Path | str, rpm: float = math.nan) -> None:
     """Write a function from raw windows `[batch, window]` to probabilities `[batch, classes]`, for any batch size.
 
-    Beside it goes a JSON file with the class names, the sample rate and the window's length.
+    Beside it goes a JSON file with the class names, the sample rate and the window's length. A model that uses the
+    shaft's speed is exported for one `rpm`, by default its target's.
     """
     members = [member for member in model.members if isinstance(member, TrainedNetwork)]
     if not members:
         raise InputError(f"{model.record.method} is not a JAX program, so it cannot be exported: use jaxfd predict")
 
     networks = [(member.network, member.variables) for member in members]
+    settings = model.record.settings
+    rpm = model.record.speeds[0] if model.uses_rpm and math.isnan(rpm) else checked_rpm(rpm)
 
     def of_chunk(chunk: Array) -> Array:
+        if settings.encoding == "orders":
+            chunk = front_end(settings)(chunk, jnp.full(CHUNK, turns_in(settings, model.sample_rate, rpm)))
         return jnp.stack([network.outputs(variables, chunk)[0] for network, variables in networks]).mean(0)
 
     def probabilities(windows: Array) -> Array:
@@ -35,9 +43,11 @@ def export(model: Model, path: Path | str) -> None:
         rows = jnp.arange((batch + CHUNK - 1) // CHUNK * CHUNK).reshape(-1, CHUNK) % batch
         return jax.lax.map(of_chunk, windows[rows]).reshape(-1, len(model.classes))[jnp.arange(batch)]
 
-    window, path = model.record.settings.window, Path(path)
+    window, path = settings.window, Path(path)
     shape = jax.ShapeDtypeStruct(jax.export.symbolic_shape(f"batch, {window}"), jnp.float32)
     exported = jax.export.export(jax.jit(probabilities), platforms=("cpu", "cuda", "tpu"))(shape)
     write_atomically(path, bytes(exported.serialize()))
-    about = {"classes": model.classes, "sample_rate": model.sample_rate, "window": window}
+    about = {"classes": model.classes, "sample_rate": model.sample_rate, "window": window} | (
+        {"rpm": rpm} if model.uses_rpm else {}
+    )
     write_atomically(path.with_name(f"{path.name}.json"), json.dumps(about, indent=1, ensure_ascii=False))

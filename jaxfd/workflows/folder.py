@@ -12,18 +12,20 @@ from safetensors import SafetensorError
 from safetensors.numpy import load_file, save
 
 from jaxfd.errors import InputError
-from jaxfd.evaluation.results import Result, results_csv
+from jaxfd.evaluation.results import UNFINISHED, Result, results_csv
 from jaxfd.evaluation.verdicts import Verdict, verdicts_csv, verdicts_json
 from jaxfd.files import digest, write_atomically
 from jaxfd.methods import METHODS
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MARKER, LOCK, MODEL = "jaxfd.json", ".jaxfd.lock", "model.safetensors"
 
 
 class RunFolder:
     def __init__(self, path: Path | str) -> None:
         self.path = Path(path)
+        self.jobs = self.path / "jobs"  # a cluster's logs and locks
+        self.ticket = self.jobs / "ticket"  # names the command whose jobs may write here
 
     def check_format(self) -> None:
         marker = self.path / MARKER
@@ -44,17 +46,25 @@ class RunFolder:
         ):
             raise InputError(f"--out {self.path} holds results that jaxfd did not write: choose another folder")
         self.path.mkdir(parents=True, exist_ok=True)
-        try:
-            lock = FileLock(self.path / LOCK).acquire(blocking=False)
-        except Timeout:
-            raise InputError(
-                f"another command is writing to {self.path}: wait for it, or choose another --out"
-            ) from None
-        with lock:
-            if not (self.path / MARKER).exists():
-                write_atomically(self.path / MARKER, json.dumps({"format": FORMAT_VERSION}))
-            self.check_format()
+        with contextlib.ExitStack() as held:
+            try:
+                held.enter_context(FileLock(self.path / LOCK).acquire(blocking=False))
+                with contextlib.ExitStack() as idle:  # a command's jobs go on when it is killed
+                    for path in self.jobs.glob("*.lock"):
+                        idle.enter_context(FileLock(path).acquire(blocking=False))
+                    self.ticket.unlink(missing_ok=True)
+            except Timeout:
+                raise InputError(
+                    f"another command is writing to {self.path}: wait for it, or choose another --out"
+                ) from None
+            if (self.path / MARKER).exists():
+                self.check_format()
+            # An older folder's runs read as they are, but those added now would puzzle the version that made it.
+            write_atomically(self.path / MARKER, json.dumps({"format": FORMAT_VERSION}))
             yield
+
+    def job_lock(self, number: int) -> FileLock:
+        return FileLock(self.jobs / f"{number}.lock")
 
     def place(self, run: Result) -> Path:
         """A run's own folder. The hash tells apart runs whose readable names agree."""
@@ -66,11 +76,12 @@ class RunFolder:
     def results(self) -> list[Result]:
         """Every run that has started, in the order of the tables."""
         self.check_format()
-        found = []
-        for path in (self.path / "runs").glob("*/run.json"):
-            with damaged(path):
-                found.append(Result.from_json(path.read_text(encoding="utf-8")))
-        return in_order(found)
+        return in_order([_read(path) for path in self.path.glob("runs/*/run.json")])
+
+    def finished(self, run: Result) -> Result | None:
+        """A run's result, if it has ended, well or not."""
+        path = self.place(run) / "run.json"
+        return result if path.exists() and (result := _read(path)).status != UNFINISHED else None
 
     def record(self, run: Result) -> None:
         write_atomically(self.place(run) / "run.json", run.to_json())
@@ -95,6 +106,11 @@ class RunFolder:
         path = self.place(run) / f"{name}.safetensors"
         with damaged(path):
             return load_file(path)
+
+
+def _read(path: Path) -> Result:
+    with damaged(path):
+        return Result.from_json(path.read_text(encoding="utf-8"))
 
 
 def in_order(results: list[Result]) -> list[Result]:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import math
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
@@ -15,6 +16,7 @@ from safetensors.numpy import save
 
 from jaxfd.data.pieces import spread_windows
 from jaxfd.data.signals import check_signal, read_signal
+from jaxfd.data.speeds import checked_rpm, turns_in
 from jaxfd.errors import InputError
 from jaxfd.evaluation.novelty import doubt
 from jaxfd.evaluation.results import OK, Result
@@ -22,12 +24,16 @@ from jaxfd.evaluation.verdicts import Verdict
 from jaxfd.files import digest, write_atomically
 from jaxfd.models.network import Network
 from jaxfd.training.classical import TrainedClassical
+from jaxfd.training.front_end import network_input
 from jaxfd.training.trained import Trained, TrainedNetwork, Weights
 from jaxfd.workflows.folder import MODEL, RunFolder, check_format, damaged
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MOST_WINDOWS = 4096  # of one recording; the standard error of a share is then under 1%
+MOST_SAMPLES = 2**24  # in those windows together
+MOST_SPEEDS = 16  # tried on a recording whose speed is not given
 MAJORITY = 0.5
+CLEAR_LEAD = 0.05  # of confidence, for one such speed to overrule another
 
 
 @dataclasses.dataclass(frozen=True)
@@ -54,35 +60,56 @@ class Model:
         heads = len({name.split("/")[1] for name in self.weights[0] if name.startswith("params/classifier")})
         return [TrainedNetwork(Network(settings.static(), heads, classes), weights) for weights in self.weights]
 
-    def probabilities(self, signal: ArrayLike, sample_rate: float) -> np.ndarray:
-        """`[windows, classes]` for consecutive windows of a signal `[time]`, averaged over the seeds."""
-        return self._by_seed(self._windows("the signal", np.asarray(signal), sample_rate, 2**62)).mean(0)
+    @property
+    def uses_rpm(self) -> bool:
+        return (self.record.settings.encoding, self.record.settings.speed) == ("orders", "rpm")
 
-    def predict(self, signal: ArrayLike, sample_rate: float, name: str = "") -> Verdict:
-        """The verdict on a signal `[time]`."""
-        signal = np.asarray(signal)
-        windows = self._windows(name or "the signal", signal, sample_rate, MOST_WINDOWS)
-        probs = self._by_seed(windows).astype(np.float64)
+    def probabilities(self, signal: ArrayLike, sample_rate: float, rpm: float = math.nan) -> np.ndarray:
+        """`[windows, classes]` for consecutive windows of a signal `[time]`, averaged over the seeds."""
+        windows = self._windows("the signal", np.asarray(signal), sample_rate, 2**62)
+        return self._by_seed(windows, self._likeliest_speed(windows, rpm)[0]).mean(0)
+
+    def predict(self, signal: ArrayLike, sample_rate: float, name: str = "", rpm: float = math.nan) -> Verdict:
+        """The verdict on a signal `[time]`. With no `rpm`, the speeds seen in fitting are tried."""
+        signal, most = np.asarray(signal), min(MOST_WINDOWS, MOST_SAMPLES // self.record.settings.window)
+        windows = self._windows(name or "the signal", signal, sample_rate, most)
+        rpm, speed_doubt = self._likeliest_speed(windows, rpm)
+        probs = self._by_seed(windows, rpm).astype(np.float64)
         overall = probs.mean((0, 1))
         best = int(overall.argmax())
         by_window, by_seed = (float(np.mean(probs.mean(axis).argmax(1) == best)) for axis in (0, 1))
-        reason = doubt(signal, windows, self.familiar)
+        reason = doubt(signal, windows, self.familiar) or speed_doubt
         if not reason and min(overall[best], by_window, by_seed) <= MAJORITY:
             reason = f"no majority: confidence {overall[best]:.0%}, windows {by_window:.0%}, seeds {by_seed:.0%}"
         shares = dict(zip(self.classes, overall.round(4).tolist(), strict=True))
         prediction, status = self.classes[best], f"unsure: {reason}" if reason else OK
-        agreement = round(by_window, 4), round(by_seed, 4)
-        return Verdict(name, prediction, shares[prediction], status, *agreement, len(windows), shares)
+        agreement, used = (round(by_window, 4), round(by_seed, 4)), rpm if self.uses_rpm else None
+        return Verdict(name, prediction, shares[prediction], status, *agreement, len(windows), shares, used)
 
-    def predict_file(self, path: Path | str, sample_rate: float | None = None, channel: str = "") -> Verdict:
-        return self.predict(*read_signal(Path(path), channel, sample_rate), name=str(path))
+    def predict_file(
+        self, path: Path | str, sample_rate: float | None = None, channel: str = "", rpm: float = math.nan
+    ) -> Verdict:
+        return self.predict(*read_signal(Path(path), channel, sample_rate), name=str(path), rpm=rpm)
 
     def _windows(self, name: str, signal: np.ndarray, sample_rate: float, most: int) -> np.ndarray:
         check_signal(name, signal, sample_rate)
         return spread_windows(name, signal, sample_rate, self.sample_rate, self.record.settings.window, most)
 
-    def _by_seed(self, windows: np.ndarray) -> np.ndarray:
-        return np.stack([member.outputs(windows)[0] for member in self.members])
+    def _by_seed(self, windows: np.ndarray, rpm: float) -> np.ndarray:
+        turns = np.full(len(windows), turns_in(self.record.settings, self.sample_rate, rpm), np.float32)
+        inputs = network_input(self.record.settings, windows, turns)
+        return np.stack([member.outputs(inputs)[0] for member in self.members])
+
+    def _likeliest_speed(self, windows: np.ndarray, rpm: float) -> tuple[float, str | None]:
+        """The speed to use, and any doubt that it leaves. A fault's rhythm is recognised best at its true speed."""
+        if not math.isnan(checked_rpm(rpm)) or not self.uses_rpm:
+            return float(rpm), None
+        speeds, few = self.record.speeds[:MOST_SPEEDS], windows[:: -(-len(windows) // MOST_SPEEDS)]
+        probs = np.array([self._by_seed(few, speed).mean((0, 1)) for speed in speeds])
+        close = probs.max(1) > probs.max() - CLEAR_LEAD
+        rivals = {self.classes[guess] for guess in probs[close].argmax(1)}
+        reason = f"speed: it is {' or '.join(sorted(rivals))}, depending on the speed: give --rpm"
+        return speeds[close.argmax()], reason if len(rivals) > 1 else None
 
     def save(self, path: Path | str) -> None:
         """Write one file, atomically. Given a folder, or a name with no suffix, it writes `model.safetensors` there."""

@@ -10,9 +10,10 @@ from typing import Any
 import jax
 import numpy as np
 
+from jaxfd.data.speeds import distinct_speeds, fitted
 from jaxfd.data.store import Corpus
 from jaxfd.data.tasks import Task
-from jaxfd.data.windows import TaskWindows, joined, task_windows
+from jaxfd.data.windows import TaskWindows, joined, room, task_windows
 from jaxfd.errors import InputError
 from jaxfd.evaluation.results import Result
 from jaxfd.files import file_digest
@@ -55,12 +56,12 @@ class Run:
     def problem(self, windows: TaskWindows) -> Problem:
         """What the method may see. This is where the target's labels are left behind."""
         sources = windows.sources if self.method.head_per_source else [joined(windows.sources)]
+        target = windows.target.rows(slice(None if self.method.adapts else 0))
         if self.method.trains_on_target_labels:
-            known = windows.target.labels >= 0
-            if not known.any():
+            sources = [windows.target.rows(windows.target.labels >= 0)]
+            if not len(sources[0].labels):
                 raise InputError(f"{self.record.method} needs target labels, and {self.task.name} has none")
-            return Problem.of([(windows.target.values[known], windows.target.labels[known])], windows.target.values[:0])
-        return Problem.of(sources, windows.target.values if self.method.adapts else windows.target.values[:0])
+        return Problem.of([(source.values, source.labels) for source in sources], target.values)
 
 
 @functools.cache
@@ -99,29 +100,28 @@ def plan(study: Study, tasks: Sequence[Task], corpus_of: Callable[[Task, Setting
     runs = []
     for task, name, varied, settings in variants(study, tasks):
         corpus = corpus_of(task, settings)
+        rate, rpms = corpus.recordings[0].sample_rate, [recording.rpm for recording in corpus.recordings]
+        settings = fitted(settings, rate, rpms, [room(recording, settings) for recording in corpus.recordings])
         count = len(corpus.classes) * max(settings.windows_per_class, settings.test_windows_per_class)
         if 4 * count * settings.window > MOST_WINDOW_BYTES:
             raise InputError("a domain's windows would take over 4 GiB: lower --windows-per-class or --window")
         origin, hashes, notes = corpus.provenance
         record = Result(
-            *(
-                study.paper,
-                task.dataset,
-                task.name,
-                list(task.sources),
-                name,
-                0,
-                settings,
-                varied,
-                list(corpus.classes),
-            ),
-            *(
-                corpus.recordings[0].sample_rate,
-                origin,
-                hashes | _pretrained_hash(settings.pretrained),
-                notes,
-                _versions(),
-            ),
+            paper=study.paper,
+            dataset=task.dataset,
+            task=task.name,
+            sources=list(task.sources),
+            method=name,
+            seed=0,
+            settings=settings,
+            varied=varied,
+            classes=list(corpus.classes),
+            sample_rate=rate,
+            origin=origin,
+            hashes=hashes | _pretrained_hash(settings.pretrained),
+            notes=notes,
+            versions=_versions(),
+            speeds=distinct_speeds(corpus.of(task.target), corpus.recordings),
         )
         runs += [
             Run(dataclasses.replace(record, seed=seed), METHODS[name], task, corpus) for seed in range(study.seeds)
@@ -138,7 +138,9 @@ def conflict(study: Study, hashes: Mapping[tuple[str, str], str], earlier: Resul
         now = study.settings_for(
             earlier.dataset, METHODS[earlier.method], {name: getattr(earlier.settings, name) for name in earlier.varied}
         )
-        for name in FIELDS:
+        # What the recordings decided is covered by their hashes.
+        derived = {"window": now.turns > 0, "speed": now.speed == "rpm" and earlier.speeds == []}
+        for name in (name for name in FIELDS if not derived.get(name)):
             if (then := getattr(earlier.settings, name)) != getattr(now, name):
                 return f"runs with {flag(name)} {then}, where this command has {getattr(now, name)}"
     if changed := [part for part, then in earlier.hashes.items() if hashes.get((earlier.dataset, part), then) != then]:

@@ -1,9 +1,10 @@
 """Decide which runs share a compiled program, and how many go through it at once."""
 
 import dataclasses
+import itertools
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import jax
@@ -14,7 +15,7 @@ from jaxfd.methods.classical.svm import Classical
 from jaxfd.training import checkpoints, sweep
 from jaxfd.training.classical import fit_classical
 from jaxfd.training.run import State
-from jaxfd.workflows.cohort import checkpoint_folder, inputs_of, train_cohort, trainer_of
+from jaxfd.workflows.cohort import Member, checkpoint_folder, train_cohort, trainer_of
 from jaxfd.workflows.folder import RunFolder
 from jaxfd.workflows.observer import Observer
 from jaxfd.workflows.plan import Run
@@ -32,33 +33,44 @@ def by_program(runs: Sequence[Run]) -> list[list[Run]]:
         settings = run.record.settings
         cut = (
             run.task,
-            run.record.method,
+            run.method,
             *settings.of_kind("data").values(),
             settings.split == "bearing" and run.record.seed,
         )
         if cut not in known:
-            known[cut] = sweep.shapes(inputs_of(run, run.windows()))
+            known[cut] = tuple(part.shape for part in run.problem(run.windows()))
         groups[trainer_of(run), known[cut], settings.steps].append(run)
     return list(groups.values())
 
 
-def train_group(
-    group: Sequence[Run], is_done: Callable[[Run], bool], width: int | None, folder: RunFolder, observer: Observer
+def train_runs(
+    groups: Sequence[Sequence[Run]], width: int | None, folder: RunFolder, observer: Observer
 ) -> Iterator[Result]:
-    """Train a group's unfinished runs. The width depends on the whole group, so a resumed sweep rounds as before."""
+    """Train the runs that have not ended, and yield each result once it is recorded."""
+    for group in groups:
+        for result in _train_group(group, width, folder, observer):
+            folder.record(result)
+            checkpoints.discard(checkpoint_folder(folder, result))
+            yield result
+
+
+def _train_group(group: Sequence[Run], width: int | None, folder: RunFolder, observer: Observer) -> Iterator[Result]:
+    """The width depends on the whole group, finished runs included, so a resumed sweep rounds as before."""
     if isinstance(group[0].method, Classical):
-        yield from (_fit_classical(run, folder) for run in group if not is_done(run))
+        yield from (_fit_classical(run, folder) for run in group if not folder.finished(run.record))
         return
-    most = width or sweep.default_width()
-    while pending := [run for run in group if not is_done(run)]:
-        first = pending[0]
-        chosen, length = sweep.even_width(len(group), most), sweep.scan_length(first.record.settings.steps)
+    most = width or sweep.default_width(trainer_of(group[0]))
+    length = sweep.scan_length(group[0].record.settings.steps)
+    while pending := [run for run in group if not folder.finished(run.record)]:
+        chosen, members = sweep.even_width(len(group), most), map(Member.of, pending)
         try:
-            program = sweep.Program(trainer_of(first), inputs_of(first, first.windows()), chosen, length)
+            turn = [next(members)]
+            program = sweep.Program(trainer_of(pending[0]), turn[0].inputs, chosen, length)
             most = chosen * sweep.bytes_free() // program.bytes_needed
             if most >= chosen:
-                for start in range(0, len(pending), chosen):
-                    yield from _train_turn(program, pending[start : start + chosen], folder, observer)
+                while turn := [*turn, *itertools.islice(members, program.width - len(turn))]:
+                    yield from _train_turn(program, turn, folder, observer)
+                    turn = []
                 return
         except jax.errors.JaxRuntimeError as error:
             if "RESOURCE_EXHAUSTED" not in str(error):
@@ -78,15 +90,15 @@ def _fit_classical(run: Run, folder: RunFolder) -> Result:
     return dataclasses.replace(result, train_seconds=round(time.perf_counter() - started, 3))
 
 
-def _train_turn(program: sweep.Program, runs: Sequence[Run], folder: RunFolder, observer: Observer) -> Iterator[Result]:
+def _train_turn(program: sweep.Program, turn: list[Member], folder: RunFolder, observer: Observer) -> Iterator[Result]:
     """A kill between two runs' checkpoints leaves them at different steps; those then go one after the other."""
-    by_step: dict[int, list[tuple[Run, Any]]] = defaultdict(list)
-    for run in runs:
-        resumed = _resume(run, program.state_shape, folder, observer)
-        by_step[resumed[1].steps if resumed else 0].append((run, resumed))
-    for step, members in by_step.items():
-        resumed_runs = [resumed for _, resumed in members] if step else []
-        yield from train_cohort(program, [run for run, _ in members], resumed_runs, folder, observer)
+    by_step: dict[int, list[tuple[Member, Any]]] = defaultdict(list)
+    for member in turn:
+        resumed = _resume(member.run, program.state_shape, folder, observer)
+        by_step[resumed[1].steps if resumed else 0].append((member, resumed))
+    for step, pairs in by_step.items():
+        resumed_runs = [resumed for _, resumed in pairs] if step else []
+        yield from train_cohort(program, [member for member, _ in pairs], resumed_runs, folder, observer)
 
 
 def _resume(run: Run, like: State, folder: RunFolder, observer: Observer) -> tuple[State, Result] | None:

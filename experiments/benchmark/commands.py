@@ -1,0 +1,92 @@
+"""Whole commands as users run them, each in a new process, on simulated data."""
+
+import argparse
+import csv
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from scipy.io import wavfile
+
+from jaxfd.data import sim
+from jaxfd.evaluation.tables import Table
+
+RATE = 51_200
+CLASSICAL = ("svm", "tca", "jda", "bda", "gfk")
+# A child's `ru_maxrss` starts from its parent's size, and Linux's own high-water mark does not.
+PROGRAM = """
+import atexit, pathlib, jaxfd.cli.main
+atexit.register(lambda: pathlib.Path("status").write_text(pathlib.Path("/proc/self/status").read_text()))
+jaxfd.cli.main.main()
+"""
+
+
+def _jaxfd(home: Path, *words: object) -> list[str]:
+    """Seconds and peak megabytes of a command whose caches and files are all in `home`."""
+    caches = {"TFDS_DATA_DIR": str(home / "data"), "JAX_COMPILATION_CACHE_DIR": str(home / "compiled")}
+    command, started = [sys.executable, "-c", PROGRAM, *map(str, words)], time.perf_counter()
+    subprocess.run(command, cwd=home, env=os.environ | caches, stdout=subprocess.DEVNULL, check=True)
+    seconds, kilobytes = time.perf_counter() - started, (home / "status").read_text().partition("VmHWM:")[2].split()[0]
+    return [f"{seconds:.2f}", f"{int(kilobytes) / 1e3:,.0f}"]
+
+
+def _spent(folder: Path) -> list[str]:
+    with (folder / "results.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    return [f"{sum(float(row[name]) for row in rows):.1f}" for name in ("compile_seconds", "train_seconds")]
+
+
+def commands(args: argparse.Namespace) -> Table:
+    study = "noisy-da", "--method", "noisy_da", "--seeds", 1
+    tenfold = "--windows-per-class", 2000, "--test-windows-per-class", 1000
+    cases = {
+        "--help": ("--help",),
+        "prepare sim": ("prepare", "sim"),
+        "one step, cold": (*study, "--steps", 1),
+        "one step, warm": (*study, "--steps", 1),
+        "noisy-da, one run, cold": study,
+        "noisy-da, one run, warm": study,
+        "the same with ten times the windows, cold": (*study, *tenfold),
+        "report": ("report", "5"),
+        "the five classical methods": ("noisy-da", "--seeds", 1, "--method", *CLASSICAL),
+        "the same with ten times the windows": ("noisy-da", "--seeds", 1, "--method", *CLASSICAL, *tenfold),
+    }
+    rows = []
+    with tempfile.TemporaryDirectory() as scratch:
+        for number, (name, words) in enumerate(cases.items()):
+            home, trains = Path(scratch), words[0] == "noisy-da"
+            whole = _jaxfd(home, *words, *("--out", number) * trains)
+            rows.append([name, *whole, *(_spent(home / str(number)) if trains else ["", ""])])
+    return Table("Whole commands", ["command", "s", "peak MB", "of it compiling, s", "training, s"], rows, [])
+
+
+def _write_wav(path: Path, label: str, condition: str, seconds: int) -> None:
+    """Five simulated seconds, repeated, and played at 51.2 kHz."""
+    signal = sim.simulate(label, sim.CONDITIONS[condition], seconds=5 * RATE / sim.RATE)
+    wavfile.write(path, RATE, np.resize(signal, seconds * RATE))
+
+
+def prediction(args: argparse.Namespace) -> Table:
+    with tempfile.TemporaryDirectory() as scratch:
+        home = Path(scratch)
+        for name, seconds in (("short", 5), ("long", 50)):
+            lines = ["path,label,rpm"]
+            for label, condition in ((label, condition) for label in sim.CLASSES for condition in "AB"):
+                _write_wav(home / f"{name}_{label}_{condition}.wav", label, condition, seconds)
+                rpm = sim.CONDITIONS[condition].rpm * RATE / sim.RATE
+                lines.append(f"{name}_{label}_{condition}.wav,{label * (condition == 'A')},{rpm}")
+            (home / f"{name}.csv").write_text("\n".join(lines))
+        _write_wav(home / "hour.wav", "ball", "B", 3600)
+        cases = {
+            "fit, 8 files of 5 s, cold": ("fit", "short.csv", "--out", "model"),
+            "fit, 8 files of 50 s": ("fit", "long.csv", "--out", "other"),
+            "predict, 5 s": ("predict", "model", "short_ball_B.wav"),
+            "predict, an hour": ("predict", "model", "hour.wav"),
+            "export": ("export", "model"),
+        }
+        rows = [[name, *_jaxfd(home, *words)] for name, words in cases.items()]
+    return Table("Fit and predict at 51.2 kHz", ["command", "s", "peak MB"], rows, [])

@@ -1,0 +1,52 @@
+"""Train on two of CWRU's fault sizes at loads 0 and 1, and name the kind of fault of the third size at loads 2 and 3.
+
+Each faulty bearing of the target is then new. CWRU has only one healthy bearing, so that one is not.
+"""
+
+import argparse
+import dataclasses
+import math
+from pathlib import Path
+
+from jaxfd.cli import flags, process
+
+SIZES = ("007", "014", "021")
+
+
+def _run(args: argparse.Namespace) -> None:
+    from jaxfd.cli.display import Progress, show
+    from jaxfd.data.store import Corpus, Store, own_corpus
+    from jaxfd.data.tasks import MANIFEST, Task
+    from jaxfd.evaluation.tables import accuracy_table
+    from jaxfd.workflows.folder import RunFolder
+    from jaxfd.workflows.plan import Study, plan
+    from jaxfd.workflows.study import execute
+
+    whole = Store(flags.access_of(args)).corpus(Task("cwru", ("0", "1", "2"), "3"), "")
+
+    def corpus_of(task: Task, _: object) -> Corpus:
+        chosen = []
+        for recording in whole.recordings:
+            (kind, _, size), is_target = recording.label.partition("_"), recording.domain in "23"
+            if not size or (size == task.target) == is_target:
+                chosen.append(dataclasses.replace(recording, label=kind, domain=task.domains[is_target]))
+        return own_corpus(chosen, task, whole.provenance)
+
+    study = Study([], args.method, args.seeds, {"snr_db": math.inf} | flags.settings_of(args))
+    runs = plan(study, [Task(MANIFEST, ("others",), size) for size in SIZES], corpus_of)
+    with Progress() as progress:
+        results = execute(study, runs, RunFolder(args.out), args.width, progress)
+    show(accuracy_table(results))
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser("python -m experiments.unseen_bearings", description=__doc__)
+    parser.add_argument(
+        "--method", nargs="+", default=["order_only", "order_da"], metavar="M", help="(default: order_only order_da)"
+    )
+    parser.add_argument("--seeds", type=int, default=3, metavar="N", help="run seeds 0 to N-1 (default: 3)")
+    parser.add_argument("--out", type=Path, default=Path("runs/unseen"), help="the run folder (default: %(default)s)")
+    flags.add_access(parser)
+    flags.add_settings(parser, "noisy_da", {})
+    parser.set_defaults(run=_run)
+    process.run(parser, None)
