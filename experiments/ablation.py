@@ -7,6 +7,7 @@ WITHOUT = {"spectrum_weight": 0, "envelope_weight": 0, "speed_jitter": 0, "match
 GRIDS = [
     Grid(TASKS, ["order_only", "order_da"]),
     *(Grid(TASKS, ["order_da"], {name: [value]}) for name, value in WITHOUT.items()),
+    Grid(TASKS, ["order_da"], {"speed": ["unknown"], "speed_jitter": [0]}),
     Grid(TASKS, ["order_da"], {"adapt_weight": [0]}),
     Grid(TASKS, ["order_da"], {"turns": [3]}),
 ]

@@ -5,6 +5,7 @@ import threading
 from pathlib import Path
 
 import pytest
+import submitit  # noqa: F401  # importing it closes existing log handlers, so it must come before absl has one
 
 from jaxfd.cli import process
 from jaxfd.cli.main import main

@@ -122,7 +122,7 @@ def test_save_load_damage_and_newer_formats(model, monkeypatch):
         with pytest.raises(InputError, match="damaged"):
             library.load(path)
     with monkeypatch.context() as patch:
-        patch.setattr(model_module, "FORMAT_VERSION", 2)
+        patch.setattr(model_module, "FORMAT_VERSION", 99)
         model.save(path)
     with pytest.raises(InputError, match="upgrade"):
         library.load(path)

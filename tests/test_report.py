@@ -11,8 +11,9 @@ from jaxfd.evaluation import scores, tables
 from jaxfd.evaluation.results import Result, csv_text
 from jaxfd.evaluation.summary import summarise
 from jaxfd.settings import Settings, resolve
+from jaxfd.workflows import study
 from jaxfd.workflows.folder import RunFolder
-from tests.support import TINY, TINY_FLAGS, as_flags, read_csv
+from tests.support import TINY, TINY_FLAGS, as_flags, read_csv, write_cwru
 
 BLANK = Result(
     "noisy_da", "cwru", "cwru_0_3", ["0"], "cnn", 0, Settings(), [], ["a", "b"], 1.0, "made up", {}, [], {}, "ok"
@@ -110,6 +111,10 @@ IMAGES = ["--image-size", "16", "--steps", "1"]
         ("encodings", ["--task", "sim_A+C_B", *IMAGES, "--vary", "encoding=gadf_dft,spectrum"], 2),
         ("sources", ["--task", "sim_A_B", "sim_A+C_B", "--network", "cnn"], 2),
         ("mkdcan_methods", ["--task", "sim_A+C_B", "--network", "cnn"], 7),
+        ("ablation", ["--task", "sim_A_B"], 10),
+        ("alignments", ["--task", "sim_A_B"], 6),
+        ("healthy_plant", ["--task", "sim_A_B"], 6),
+        ("long_window", ["--task", "sim_A_B", "--vary", "turns=0,0.5"], 6),
     ],
 )
 def test_every_study_runs(script, flags, count, monkeypatch):
@@ -120,3 +125,15 @@ def test_every_study_runs(script, flags, count, monkeypatch):
     results = RunFolder("out").results()
     assert [run.status for run in results] == ["ok"] * count
     assert sum(row.accuracy.seeds for row in summarise(results)) == count
+
+
+def test_unseen_bearings_are_unseen(monkeypatch, tmp_path):
+    write_cwru(tmp_path / "raw", loads=range(4))
+    monkeypatch.setattr(sys, "argv", ["", *TINY_FLAGS, "--seeds", "1", "--method", "cnn", "--raw-dir", "raw"])
+    planned, real = [], study.execute
+    monkeypatch.setattr(study, "execute", lambda *arguments: planned.extend(arguments[1]) or real(*arguments))
+    runpy.run_module("experiments.unseen_bearings", run_name="__main__")
+    assert [run.status for run in RunFolder("runs/unseen").results()] == ["ok"] * 3
+    for run in planned:
+        source, target = ({r.bearing for r in run.corpus.of(domain)} for domain in run.task.domains)
+        assert (len(source), len(target), source & target) == (7, 4, {"healthy"})

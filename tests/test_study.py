@@ -263,7 +263,7 @@ def test_folders_that_are_foreign_busy_or_newer(refused, tmp_path):
     assert (tmp_path / "out/results.csv").read_text() == "mine"
     with RunFolder("busy").claimed():
         assert "another command is writing" in refused(*COMMAND, "--out", "busy")
-    (tmp_path / "busy/jaxfd.json").write_text(json.dumps({"format": 2}))
+    (tmp_path / "busy/jaxfd.json").write_text(json.dumps({"format": 99}))
     assert "upgrade" in refused(*COMMAND, "--out", "busy")
 
 

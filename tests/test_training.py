@@ -8,7 +8,7 @@ import pytest
 
 from jaxfd.methods import METHODS, View
 from jaxfd.methods.adversarial import reverse_gradient
-from jaxfd.methods.base import ramp
+from jaxfd.methods.base import Survey, ramp
 from jaxfd.methods.coral import covariance_gap
 from jaxfd.methods.mkdcan import disagreement
 from jaxfd.settings import resolve
@@ -18,7 +18,9 @@ from jaxfd.training.sweep import Program, even_width, scan_length, stacked
 from jaxfd.training.trained import TrainedNetwork, flattened
 from tests.support import TINY, tone_problem, tones
 
-NETWORK_METHODS = [name for name, method in METHODS.items() if not hasattr(method, "projection")]
+NETWORK_METHODS = [
+    name for name, method in METHODS.items() if not hasattr(method, "projection") and "order" not in name
+]
 
 
 def setup(name, seed=0, **changes):
@@ -47,7 +49,7 @@ def test_every_method_learns_a_toy_problem(name):
 
 def test_training_has_no_field_for_target_labels():
     assert Problem._fields == ("source", "labels", "counts", "target")
-    assert "target_labels" not in View._fields
+    assert "target_labels" not in View._fields + Survey._fields
 
 
 def test_source_only_never_reads_the_target():

@@ -34,7 +34,7 @@ def _run(args: argparse.Namespace) -> None:
         raise InputError(f"the benchmark needs {error.name}: run pip install '.[benchmark]'") from error
     from jaxfd.evaluation.tables import markdown
 
-    jax.config.update("jax_enable_compilation_cache", args.cached)
+    jax.config.update("jax_enable_compilation_cache", False)  # so that compile times are true
 
     if jax.default_backend() == "gpu" and not torch.cuda.is_available():
         raise InputError("JAX has a GPU and PyTorch does not, so the comparison would be unfair: install a CUDA build")
@@ -67,7 +67,6 @@ if __name__ == "__main__":
     parser.add_argument("--seeds", type=int, nargs="+", default=[1, 4, 16, 64], help="sizes of the sweep")
     parser.add_argument("--image-sizes", type=int, nargs="+", default=[64, 224], help="in pixels, for mkdcan_step")
     parser.add_argument("--eager-only", action="store_true", help="leave out torch.compile, which is slow to start")
-    parser.add_argument("--cached", action="store_true", help="reuse compiled programs; compile times then mean little")
     parser.add_argument("--write", type=Path, metavar="FILE", help="put each table in this page, such as BENCHMARKS.md")
     parser.set_defaults(run=_run)
     process.run(parser, None)

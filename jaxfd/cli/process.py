@@ -52,8 +52,9 @@ def plain_errors() -> Iterator[None]:
         print("error: out of memory: lower --width, or the number or length of the windows", file=sys.stderr)
         sys.exit(1)
     except KeyboardInterrupt:
-        print("interrupted: the same command resumes", file=sys.stderr)
-        sys.exit(130)
+        print("interrupted: the same command resumes", file=sys.stderr, flush=True)
+        sys.stdout.flush()
+        os._exit(130)  # without waiting for Orbax's or XLA's threads, whose unfinished work is safe to drop
 
 
 def run(parser: argparse.ArgumentParser, argv: Sequence[str] | None) -> None:

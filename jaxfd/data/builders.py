@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import io
 import shutil
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from filelock import FileLock
 
 from jaxfd.data.recording import Part, Recording
 from jaxfd.errors import InputError
+from jaxfd.files import writing
 
 SPLIT_BYTES = 2**28  # TFDS needs TensorFlow to write a split of over 1000 MiB
 _TEXTS = ("name", "label", "domain", "bearing")
@@ -98,20 +100,29 @@ def default_data_dir() -> Path:
 
 def prepared(collection: str, part: Part, data_dir: Path) -> tuple[list[Recording], list[str]]:
     """A part's recordings and the notes on its files, converted first if need be."""
-    locks = data_dir / BUILDERS[collection].name / ".locks"
-    locks.mkdir(parents=True, exist_ok=True)
-    with FileLock(locks / f"{part.name}.lock"):
-        try:
-            builder = BUILDERS[collection](part, data_dir)
-            if builder.is_prepared():
-                return builder.recordings(), builder.info.metadata["notes"]
-        except (OSError, ValueError, KeyError) as error:
-            folder = locks.parent / f"{part.name}-{part.fingerprint}"
-            raise InputError(f"the prepared data in {folder} is damaged: delete it to prepare it again") from error
-        for leftover in Path(builder.data_dir).parent.glob("incomplete.*"):  # of a conversion that was killed
+    folder = data_dir / BUILDERS[collection].name / f"{part.name}-{part.fingerprint}"
+    # TFDS gives a version's folder its name last, so one that exists is whole, and reading it needs no lock.
+    if not (folder / str(RecordingsBuilder.VERSION)).exists():
+        _convert(collection, part, data_dir, folder)
+    try:
+        builder = BUILDERS[collection](part, data_dir)
+        return builder.recordings(), builder.info.metadata["notes"]
+    except (OSError, ValueError, KeyError, AssertionError) as error:
+        raise InputError(f"the prepared data in {folder} is damaged: delete it to prepare it again") from error
+
+
+def _convert(collection: str, part: Part, data_dir: Path, folder: Path) -> None:
+    unwritable = functools.partial(writing, data_dir, ". Make room there, or set TFDS_DATA_DIR to another folder")
+    with unwritable():
+        (folder.parent / ".locks").mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder.parent / ".locks" / f"{part.name}.lock").acquire()
+    with lock:
+        builder = BUILDERS[collection](part, data_dir)
+        if builder.is_prepared():  # by another command, meanwhile
+            return
+        for leftover in folder.glob("incomplete.*"):  # of a conversion that was killed
             shutil.rmtree(leftover)
         builder.read_raw()
         # TFDS prints its progress, and stdout belongs to the caller's results.
-        with contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
+        with unwritable(), contextlib.redirect_stdout(io.StringIO()), contextlib.redirect_stderr(io.StringIO()):
             builder.download_and_prepare(download_config=tfds.download.DownloadConfig(try_download_gcs=False))
-        return builder.recordings(), builder.info.metadata["notes"]

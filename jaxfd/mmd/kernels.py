@@ -12,17 +12,17 @@ from jax import Array
 KernelName = Literal["gaussian", "laplacian", "imq", "energy"]
 
 
-def _root(squared: Array) -> Array:
-    """A square root whose slope at zero is 0, not infinite: coincident rows pull on nothing."""
-    apart = squared != 0
-    return jnp.where(apart, jnp.sqrt(jnp.where(apart, squared, 1)), 0)
+def safe_root(squared: Array) -> Array:
+    """A square root whose slope at zero is 0, not infinite, so that coincident rows pull on nothing."""
+    zero = squared <= 0
+    return jnp.where(zero, 0, jnp.sqrt(jnp.where(zero, 1, squared)))
 
 
 SHAPES: dict[str, Callable[[Array], Array]] = {
     "gaussian": lambda scaled: jnp.exp(-scaled),
-    "laplacian": lambda scaled: jnp.exp(-_root(scaled)),
+    "laplacian": lambda scaled: jnp.exp(-safe_root(scaled)),
     "imq": lambda scaled: jax.lax.rsqrt(1 + scaled),
-    "energy": lambda scaled: -_root(scaled),
+    "energy": lambda scaled: -safe_root(scaled),
 }
 
 

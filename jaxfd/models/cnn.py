@@ -1,10 +1,12 @@
 """The networks for signals: the noisy-label paper's 1-D CNN, and dense layers."""
 
 import flax.linen as nn
+import jax.numpy as jnp
 from jax import Array
 
 from jaxfd.models.conv1d import Blocked
 
+PARTS = 1
 KERNEL_INIT = nn.initializers.he_normal()  # Flax's default shrinks the signal at each ReLU
 
 
@@ -30,11 +32,16 @@ class CNN(nn.Module):
 
     @nn.compact
     def __call__(self, windows: Array, train: bool) -> Array:
-        signal = Blocked.of(windows.reshape(-1, windows.shape[-1], 1), self.taps, self.depth)
-        for stack in range(self.depth):
-            signal = BlockConv(self.filters, self.taps, name=f"conv{2 * stack}")(signal).relu()
-            signal = BlockConv(self.filters, self.taps, name=f"conv{2 * stack + 1}")(signal).relu_pool()
-        return signal.signals().reshape(*windows.shape[:-1], -1)
+        layers = [BlockConv(self.filters, self.taps, name=f"conv{layer}") for layer in range(2 * self.depth)]
+
+        def features(rows: Array) -> Array:
+            signal = Blocked.of(rows[..., None], self.taps, self.depth)
+            for first, second in zip(layers[::2], layers[1::2], strict=True):
+                signal = second(first(signal).relu()).relu_pool()
+            return signal.signals()
+
+        parts = jnp.array_split(windows.reshape(-1, windows.shape[-1]), PARTS if train else 1)
+        return jnp.concatenate([features(part) for part in parts]).reshape(*windows.shape[:-1], -1)
 
 
 class Dense(nn.Module):

@@ -18,9 +18,12 @@ def _checkpointer(folder: Path) -> Any:
 
 def save(folder: Path, state: State, record: str) -> None:
     """Save the state together with the caller's record of the run so far."""
-    with _checkpointer(folder) as checkpointer:
-        leaves = {str(place): leaf for place, leaf in enumerate(jax.tree.leaves(state))}
-        checkpointer.save(int(state.step), leaves, custom_metadata={"record": record})
+    leaves = {str(place): leaf for place, leaf in enumerate(jax.tree.leaves(state))}
+    try:
+        with _checkpointer(folder) as checkpointer:
+            checkpointer.save(int(state.step), leaves, custom_metadata={"record": record})
+    except (OSError, ValueError) as error:  # TensorStore reports a full disk as the second
+        raise OSError(f"could not write a checkpoint to {folder}: is the disk full?") from error
 
 
 def load(folder: Path, like: State) -> tuple[State, str] | None:

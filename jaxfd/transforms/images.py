@@ -14,6 +14,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxfd.mmd.kernels import safe_root
+
 
 def segment_means(windows: Array, size: int) -> Array:
     """Average `[..., time]` down to `size` points, over segments with edges `floor(i * time / size)`.
@@ -52,19 +54,13 @@ def _encoding(image: Callable[[Array], Array]) -> Callable[..., Array]:
     return encode
 
 
-def _root(squared: Array) -> Array:
-    """A square root with slope 0 at 0, which every window reaches at its extremes and many spectra do too."""
-    zero = squared <= 0
-    return jnp.where(zero, 0, jnp.sqrt(jnp.where(zero, 1, squared)))
-
-
 def _polar(points: Array) -> tuple[Array, Array]:
     """The points rescaled to [-1, 1] as cosines, and their sines. A flat window has cosine 0."""
     low, high = points.min(-1, keepdims=True), points.max(-1, keepdims=True)
     flat = high == low
     above, below = ((points - low) / jnp.where(flat, 1, high - low), (high - points) / jnp.where(flat, 1, high - low))
     # 1 - cos^2 = 4 * above * below, which stays accurate near the extremes.
-    return above - below, jnp.where(flat, 1, 2 * _root(above * below))
+    return above - below, jnp.where(flat, 1, 2 * safe_root(above * below))
 
 
 def _outer(rows: Array, columns: Array) -> Array:
@@ -114,7 +110,7 @@ def _centred_dft(values: Array) -> tuple[Array, Array]:
 
 def _log_magnitude(real: Array, imaginary: Array) -> Array:
     # `log1p` is several times slower, and gains nothing at the scale of these spectra's rounding error.
-    return jnp.log(1 + _root(real * real + imaginary * imaginary))
+    return jnp.log(1 + safe_root(real * real + imaginary * imaginary))
 
 
 def _difference_spectrum(*factors: tuple[Array, Array]) -> Array:

@@ -23,7 +23,7 @@ from jaxfd.workflows.plan import Run
 from jaxfd.workflows.scoring import Scorer
 
 CURVE_POINTS = 10
-CHECKPOINT_SECONDS = 30.0
+CHECKPOINT_SECONDS, RUNS_SAVED_QUICKLY = 30.0, 4  # more runs are saved less often, so saving stays a small share
 
 
 class Member(NamedTuple):
@@ -95,7 +95,7 @@ def train_cohort(
         terms = jax.device_get(terms)
         step, seconds = step + program.steps, (time.perf_counter() - started) / len(runs)
         on_curve = step * CURVE_POINTS // settings.steps > (step - program.steps) * CURVE_POINTS // settings.steps
-        save = time.monotonic() - saved >= CHECKPOINT_SECONDS
+        save = time.monotonic() - saved >= CHECKPOINT_SECONDS * max(len(live) / RUNS_SAVED_QUICKLY, 1)
         for slot in list(live):
             record = _added(live.pop(slot), steps=program.steps, train_seconds=seconds)
             losses = {name: float(values[slot]) for name, values in terms.items()}

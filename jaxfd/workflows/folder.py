@@ -8,14 +8,13 @@ from pathlib import Path
 
 import numpy as np
 from filelock import FileLock, Timeout
-from safetensors import SafetensorError
-from safetensors.numpy import load_file, save
 
 from jaxfd.errors import InputError
 from jaxfd.evaluation.results import UNFINISHED, Result, results_csv
 from jaxfd.evaluation.verdicts import Verdict, verdicts_csv, verdicts_json
 from jaxfd.files import digest, write_atomically
 from jaxfd.methods import METHODS
+from jaxfd.workflows import stored
 
 FORMAT_VERSION = 2
 MARKER, LOCK, MODEL = "jaxfd.json", ".jaxfd.lock", "model.safetensors"
@@ -33,8 +32,8 @@ class RunFolder:
             raise InputError(
                 f"{self.path} is not a run folder, since it has no {MARKER}: give the --out of a study or fit"
             )
-        with damaged(marker):
-            check_format(self.path, int(json.loads(marker.read_bytes())["format"]), FORMAT_VERSION)
+        with stored.damaged(marker, f'write {{"format": {FORMAT_VERSION}}} in it'):
+            stored.check_format(self.path, int(json.loads(marker.read_bytes())["format"]), FORMAT_VERSION)
 
     @contextlib.contextmanager
     def claimed(self) -> Iterator[None]:
@@ -95,21 +94,20 @@ class RunFolder:
 
     def verdicts(self) -> list[Verdict]:
         path = self.path / "verdicts.json"
-        with damaged(path):
+        with stored.damaged(path, "run the same fit again"):
             return [Verdict(**fields) for fields in json.loads(path.read_bytes())] if path.exists() else []
 
     def write_arrays(self, run: Result, name: str, arrays: dict[str, np.ndarray]) -> None:
-        contiguous = {key: np.asarray(array, order="C") for key, array in arrays.items()}
-        write_atomically(self.place(run) / f"{name}.safetensors", save(contiguous))
+        stored.write_arrays(self.place(run) / f"{name}.safetensors", arrays)
 
     def arrays(self, run: Result, name: str) -> dict[str, np.ndarray]:
         path = self.place(run) / f"{name}.safetensors"
-        with damaged(path):
-            return load_file(path)
+        with _damaged(path):
+            return stored.read_arrays(path)
 
 
 def _read(path: Path) -> Result:
-    with damaged(path):
+    with _damaged(path):
         return Result.from_json(path.read_text(encoding="utf-8"))
 
 
@@ -118,18 +116,5 @@ def in_order(results: list[Result]) -> list[Result]:
     return sorted(results, key=lambda r: (r.task, rank.get(r.method, len(rank)), r.method, r.variant, r.seed, r.fold))
 
 
-def check_format(path: Path, version: int, newest: int) -> None:
-    if version > newest:
-        raise InputError(f"{path} has format {version}, and this jaxfd reads up to {newest}: upgrade jaxfd")
-
-
-@contextlib.contextmanager
-def damaged(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except (ValueError, KeyError, TypeError, FileNotFoundError, SafetensorError) as error:
-        raise InputError(
-            f"{path} is missing or damaged: restore it, or delete {path.parent} and run the same command again"
-        ) from error
+def _damaged(path: Path) -> contextlib.AbstractContextManager[None]:
+    return stored.damaged(path, f"delete {path.parent} and run the same command again")

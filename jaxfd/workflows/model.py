@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import math
-import zlib
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,8 +10,6 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from safetensors import safe_open
-from safetensors.numpy import save
 
 from jaxfd.data.pieces import spread_windows
 from jaxfd.data.signals import check_signal, read_signal
@@ -21,12 +18,12 @@ from jaxfd.errors import InputError
 from jaxfd.evaluation.novelty import doubt
 from jaxfd.evaluation.results import OK, Result
 from jaxfd.evaluation.verdicts import Verdict
-from jaxfd.files import digest, write_atomically
 from jaxfd.models.network import Network
 from jaxfd.training.classical import TrainedClassical
 from jaxfd.training.front_end import network_input
 from jaxfd.training.trained import Trained, TrainedNetwork, Weights
-from jaxfd.workflows.folder import MODEL, RunFolder, check_format, damaged
+from jaxfd.workflows import stored
+from jaxfd.workflows.folder import MODEL, RunFolder
 
 FORMAT_VERSION = 2
 MOST_WINDOWS = 4096  # of one recording; the standard error of a share is then under 1%
@@ -117,9 +114,9 @@ class Model:
         arrays = {
             f"{seed}:{name}": array for seed, weights in enumerate(self.weights) for name, array in weights.items()
         }
-        arrays = {name: np.asarray(array, order="C") for name, array in (arrays | {"familiar": self.familiar}).items()}
-        metadata = {"format": str(FORMAT_VERSION), "record": self.record.to_json(), "checksum": _checksum(arrays)}
-        write_atomically(path / MODEL if path.is_dir() or not path.suffix else path, save(arrays, metadata))
+        path = path / MODEL if path.is_dir() or not path.suffix else path
+        metadata = {"format": str(FORMAT_VERSION), "record": self.record.to_json()}
+        stored.write_arrays(path, arrays | {"familiar": self.familiar}, **metadata)
 
     @classmethod
     def of_runs(cls, folder: RunFolder, runs: Sequence[Result]) -> Self:
@@ -131,10 +128,6 @@ class Model:
         return cls(
             good[0], [folder.arrays(run, "weights") for run in good], folder.arrays(good[0], "samples")["familiar"]
         )
-
-
-def _checksum(arrays: dict[str, np.ndarray]) -> str:
-    return digest({name: zlib.crc32(array.tobytes()) for name, array in arrays.items()})
 
 
 def load(path: Path | str) -> Model:
@@ -153,12 +146,10 @@ def load(path: Path | str) -> Model:
 
 
 def _load_file(path: Path) -> Model:
-    with damaged(path), safe_open(path, "numpy") as file:
-        metadata = file.metadata()
-        check_format(path, int(metadata["format"]), FORMAT_VERSION)
-        arrays = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-        if _checksum(arrays) != metadata["checksum"]:
-            raise ValueError("the checksum differs")
+    with stored.damaged(path, "run the same fit again"):
+        metadata = stored.read_metadata(path)
+        stored.check_format(path, int(metadata["format"]), FORMAT_VERSION)
+        arrays = stored.read_arrays(path)
         familiar, weights = arrays.pop("familiar"), defaultdict[int, Weights](dict)
         for key, array in arrays.items():
             seed, _, name = key.partition(":")

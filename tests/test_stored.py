@@ -1,0 +1,44 @@
+"""Every format that has been released must go on opening."""
+
+import json
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import jaxfd as library
+from jaxfd.data import builders, sim
+from jaxfd.workflows import folder, model
+from tests.stored.make import ACCESS, CUT_SHORT, STUDY
+from tests.test_study import Watcher
+
+ARCHIVES = sorted((Path(__file__).parent / "stored").glob("format_*.tar.xz"))
+
+
+def test_the_present_format_has_its_archive():
+    assert len(ARCHIVES) == folder.FORMAT_VERSION == model.FORMAT_VERSION
+
+
+@pytest.mark.parametrize("path", ARCHIVES, ids=lambda path: path.name)
+def test_prepared_data_runs_checkpoints_and_models_open(path, jaxfd, monkeypatch):
+    with tarfile.open(path) as archive:
+        archive.extractall(filter="data")
+    monkeypatch.setattr(builders, "_convert", lambda *_: pytest.fail("the prepared data was not used"))
+    signal = np.load("simulated_outer_race_B.npy")
+    for name, probs in json.loads(Path("answers.json").read_text()).items():
+        np.testing.assert_allclose(library.load(name).probabilities(signal, sim.RATE), probs, atol=5e-3)
+    assert len(folder.RunFolder("fit").verdicts()) == 2
+
+    watcher, before = Watcher(), folder.RunFolder("study").results()
+    assert library.run_study(STUDY, "study", ACCESS, observer=watcher) == [r for r in before if r.method != "mkmmd"]
+    (resumed,) = library.run_study(CUT_SHORT, "study", ACCESS, observer=watcher)
+    assert (resumed.status, watcher.steps) == ("ok", [3, 4])
+    assert "tca" in jaxfd("report", "study")
+
+
+def test_prepared_data_of_a_newer_version_is_left_alone(jaxfd, data_dir):
+    jaxfd("prepare", "sim")
+    newer = [version.rename(version.with_name("2.0.0")) for version in data_dir.glob("jaxfd_sim/*/1.0.0")]
+    assert "48 simulated recordings" in jaxfd("prepare", "sim")
+    assert all((version / "dataset_info.json").exists() for version in newer)
