@@ -20,6 +20,7 @@ from jaxfd.methods.order_da import pseudo_labels
 from jaxfd.settings import Settings
 from jaxfd.transforms import orders
 from jaxfd.transforms.noise import with_noise
+from jaxfd.workflows import model as model_module
 from jaxfd.workflows.export import export
 from jaxfd.workflows.folder import RunFolder
 from tests.support import read_csv
@@ -138,14 +139,16 @@ def test_the_default_fit_carries_over_to_another_speed(model, tmp_path):
         for condition, rpm in (("A", 1500), ("B", 900)):
             verdict = model.predict(recording(label, condition, take=1), sim.RATE, rpm=rpm)
             assert (verdict.prediction, verdict.status, verdict.rpm) == (label, "ok", rpm if model.uses_rpm else None)
-            assert model.predict(recording(label, condition, take=1), sim.RATE).prediction == label
+            guessed = model.predict(recording(label, condition, take=1), sim.RATE)
+            assert guessed == verdict if label != "healthy" else guessed.prediction == label
     with pytest.raises(InputError, match="rpm must be a positive"):
         model.predict(recording("ball", "A"), sim.RATE, rpm=-3)
 
 
 def test_a_verdict_that_hangs_on_an_unknown_speed_is_unsure(model, monkeypatch):
-    model = dataclasses.replace(model)
-    monkeypatch.setattr(type(model), "_by_seed", lambda _, windows, rpm: np.eye(4)[None, [int(rpm > 1000)]])
+    monkeypatch.setattr(model_module, "CLOSE_SPEED", 100)
+    monkeypatch.setattr(type(model), "_inputs", lambda _, windows, rpm: np.full((1, 1152), rpm))
+    monkeypatch.setattr(type(model), "_by_seed", lambda _, inputs: np.eye(4)[None, [int(inputs[0, 0] > 1000)]])
     status = model.predict(recording("ball", "B"), sim.RATE).status
     assert status.endswith("give --rpm") if model.uses_rpm else status == "ok"
 

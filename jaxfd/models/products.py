@@ -12,9 +12,9 @@ def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
 
 
-def compiler_options() -> dict[str, str | bool]:
+def compiler_options() -> dict[str, str | int]:
     """For the outermost `jit`. XLA's CPU backend drops `apart` before it fuses, unless told not to."""
-    return {"xla_disable_hlo_passes": "cse_barrier_expander"} if on_cpu() else {}
+    return {"xla_disable_hlo_passes": "cse_barrier_expander", "xla_cpu_prefer_vector_width": 512} if on_cpu() else {}
 
 
 def transformed(matrix: np.ndarray, values: Array) -> Array:

@@ -48,9 +48,11 @@ class Program:
         inputs = jax.eval_shape(lambda one: jax.tree.map(lambda leaf: jnp.stack([leaf] * self.width), one), example)
         side_by_side = _gains_from_vmap(trainer) if vmap is None else vmap
 
-        def compiled(one_run: Callable[..., Any], *runs: Any, **options: Any) -> Any:
+        def compiled(function: Callable[..., Any], *runs: Any, **options: Any) -> Any:
             def on_device(*runs: Any) -> Any:
-                return jax.vmap(one_run)(*runs) if side_by_side else jax.lax.map(lambda run: one_run(*run), runs)
+                if self.width == len(devices):  # a loop over one run would only copy its state
+                    return jax.tree.map(lambda leaf: leaf[None], function(*jax.tree.map(lambda leaf: leaf[0], runs)))
+                return jax.vmap(function)(*runs) if side_by_side else jax.lax.map(lambda run: function(*run), runs)
 
             spec = self.sharding.spec
             shared = jax.shard_map(on_device, mesh=self.sharding.mesh, in_specs=spec, out_specs=spec, check_vma=False)

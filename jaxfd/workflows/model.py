@@ -28,9 +28,9 @@ from jaxfd.workflows.folder import MODEL, RunFolder
 FORMAT_VERSION = 2
 MOST_WINDOWS = 4096  # of one recording; the standard error of a share is then under 1%
 MOST_SAMPLES = 2**24  # in those windows together
-MOST_SPEEDS = 16  # tried on a recording whose speed is not given
+MOST_SPEEDS, SPEED_WINDOWS = 32, 8  # tried on a recording whose speed is not given
+CLOSE_SPEED = 1.1  # a speed that fits within this factor of the best one cannot be ruled out
 MAJORITY = 0.5
-CLEAR_LEAD = 0.05  # of confidence, for one such speed to overrule another
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,6 +40,7 @@ class Model:
     record: Result  # of the first run: settings, classes, sample rate and the data's origin
     weights: Sequence[Weights]
     familiar: np.ndarray  # the spectrum profiles of the recordings seen in fitting
+    rhythms: np.ndarray | None = None  # some of their windows in the `orders` encoding, if the model uses it
 
     @property
     def classes(self) -> list[str]:
@@ -64,14 +65,14 @@ class Model:
     def probabilities(self, signal: ArrayLike, sample_rate: float, rpm: float = math.nan) -> np.ndarray:
         """`[windows, classes]` for consecutive windows of a signal `[time]`, averaged over the seeds."""
         windows = self._windows("the signal", np.asarray(signal), sample_rate, 2**62)
-        return self._by_seed(windows, self._likeliest_speed(windows, rpm)[0]).mean(0)
+        return self._by_seed(self._inputs(windows, self._likeliest_speed(windows, rpm)[0])).mean(0)
 
     def predict(self, signal: ArrayLike, sample_rate: float, name: str = "", rpm: float = math.nan) -> Verdict:
         """The verdict on a signal `[time]`. With no `rpm`, the speeds seen in fitting are tried."""
         signal, most = np.asarray(signal), min(MOST_WINDOWS, MOST_SAMPLES // self.record.settings.window)
         windows = self._windows(name or "the signal", signal, sample_rate, most)
         rpm, speed_doubt = self._likeliest_speed(windows, rpm)
-        probs = self._by_seed(windows, rpm).astype(np.float64)
+        probs = self._by_seed(self._inputs(windows, rpm)).astype(np.float64)
         overall = probs.mean((0, 1))
         best = int(overall.argmax())
         by_window, by_seed = (float(np.mean(probs.mean(axis).argmax(1) == best)) for axis in (0, 1))
@@ -92,21 +93,24 @@ class Model:
         check_signal(name, signal, sample_rate)
         return spread_windows(name, signal, sample_rate, self.sample_rate, self.record.settings.window, most)
 
-    def _by_seed(self, windows: np.ndarray, rpm: float) -> np.ndarray:
+    def _inputs(self, windows: np.ndarray, rpm: float) -> np.ndarray:
         turns = np.full(len(windows), turns_in(self.record.settings, self.sample_rate, rpm), np.float32)
-        inputs = network_input(self.record.settings, windows, turns)
+        return network_input(self.record.settings, windows, turns)
+
+    def _by_seed(self, inputs: np.ndarray) -> np.ndarray:
         return np.stack([member.outputs(inputs)[0] for member in self.members])
 
     def _likeliest_speed(self, windows: np.ndarray, rpm: float) -> tuple[float, str | None]:
-        """The speed to use, and any doubt that it leaves. A fault's rhythm is recognised best at its true speed."""
+        """The speed to use, and any doubt that it leaves. Only at the true one do the envelope's lines look familiar."""
         if not math.isnan(checked_rpm(rpm)) or not self.uses_rpm:
             return float(rpm), None
-        speeds, few = self.record.speeds[:MOST_SPEEDS], windows[:: -(-len(windows) // MOST_SPEEDS)]
-        probs = np.array([self._by_seed(few, speed).mean((0, 1)) for speed in speeds])
-        close = probs.max(1) > probs.max() - CLEAR_LEAD
-        rivals = {self.classes[guess] for guess in probs[close].argmax(1)}
+        speeds, few = self.record.speeds[:MOST_SPEEDS], windows[:: -(-len(windows) // SPEED_WINDOWS)]
+        inputs, rhythms = np.stack([self._inputs(few, speed) for speed in speeds]), np.float32(self.rhythms)
+        distances = np.array([np.square(rows[:, None] - rhythms).sum(-1).min(1).mean() for rows in inputs])
+        close = distances <= CLOSE_SPEED * distances.min()
+        rivals = {self.classes[self._by_seed(rows).mean((0, 1)).argmax()] for rows in inputs[close]}
         reason = f"speed: it is {' or '.join(sorted(rivals))}, depending on the speed: give --rpm"
-        return speeds[close.argmax()], reason if len(rivals) > 1 else None
+        return speeds[distances.argmin()], reason if len(rivals) > 1 else None
 
     def save(self, path: Path | str) -> None:
         """Write one file, atomically. Given a folder, or a name with no suffix, it writes `model.safetensors` there."""
@@ -116,7 +120,8 @@ class Model:
         }
         path = path / MODEL if path.is_dir() or not path.suffix else path
         metadata = {"format": str(FORMAT_VERSION), "record": self.record.to_json()}
-        stored.write_arrays(path, arrays | {"familiar": self.familiar}, **metadata)
+        seen = {"familiar": self.familiar} | ({} if self.rhythms is None else {"rhythms": self.rhythms})
+        stored.write_arrays(path, arrays | seen, **metadata)
 
     @classmethod
     def of_runs(cls, folder: RunFolder, runs: Sequence[Result]) -> Self:
@@ -125,9 +130,8 @@ class Model:
             raise InputError(
                 f"no run in {folder.path} ended well: {', '.join(run.status for run in runs) or 'it is empty'}"
             )
-        return cls(
-            good[0], [folder.arrays(run, "weights") for run in good], folder.arrays(good[0], "samples")["familiar"]
-        )
+        seen = folder.arrays(good[0], "samples")
+        return cls(good[0], [folder.arrays(run, "weights") for run in good], seen["familiar"], seen.get("rhythms"))
 
 
 def load(path: Path | str) -> Model:
@@ -150,8 +154,8 @@ def _load_file(path: Path) -> Model:
         metadata = stored.read_metadata(path)
         stored.check_format(path, int(metadata["format"]), FORMAT_VERSION)
         arrays = stored.read_arrays(path)
-        familiar, weights = arrays.pop("familiar"), defaultdict[int, Weights](dict)
+        seen, weights = (arrays.pop("familiar"), arrays.pop("rhythms", None)), defaultdict[int, Weights](dict)
         for key, array in arrays.items():
             seed, _, name = key.partition(":")
             weights[int(seed)][name] = array
-        return Model(Result.from_json(metadata["record"]), [weights[seed] for seed in sorted(weights)], familiar)
+        return Model(Result.from_json(metadata["record"]), [weights[seed] for seed in sorted(weights)], *seen)

@@ -65,6 +65,8 @@ class Scorer:
             "window_labels": self.examples.labels,
             "familiar": _familiar(self.run.corpus, record.settings.window),
         }
+        if record.settings.encoding == "orders":
+            samples["rhythms"] = np.concatenate([self.inputs[:first:2], self.test[kept[::2]]]).astype(np.float16)
         folder.write_arrays(record, "weights", trained.weights)
         folder.write_arrays(record, "samples", samples)
         counts = scores.confusion(self.labels, probs[first:].argmax(1), self.classes)
