@@ -1,4 +1,3 @@
-import dataclasses
 import math
 from pathlib import Path
 
@@ -71,6 +70,12 @@ def test_pseudo_labels_keep_rare_classes_and_give_absent_ones_nothing(sizes):
     # The network takes the third class for the second, and doubts the first.
     found, labels = survey(sizes, [[0.6, 0.2, 0.2], [0.1, 0.8, 0.1], [0.05, 0.6, 0.35]])
     np.testing.assert_array_equal(jax.jit(pseudo_labels)(found).argmax(1), labels)
+
+
+def test_two_healthy_machines_are_not_taken_for_two_classes():
+    found, labels = survey((45, 45, 0), [[0.9, 0.05, 0.05], [0.55, 0.4, 0.05], [0, 0, 1]])
+    other_machine = np.where(labels[:, None], 3 * (np.eye(8)[0] - np.eye(8)[1]) + 3 * np.eye(8)[7], 0)
+    assert jax.jit(pseudo_labels)(found._replace(target=found.target + other_machine))[:, 0].all()
 
 
 def test_the_window_follows_the_slowest_shaft_within_the_recordings():

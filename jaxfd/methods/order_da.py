@@ -10,6 +10,7 @@ from jaxfd.mmd import lmmd
 LEAST_PROBABILITY = 0.05  # below it, a class has no claim on a window
 REFINEMENTS = 3
 LEAST_SEPARATION = 0.25  # of two target groups, as a share of the squared distance between their source classes
+FURTHEST_CLAIM = 2.0  # times the squared distance from a group to the class that the network prefers for it
 
 
 def _squared_distances(first: Array, second: Array) -> Array:
@@ -20,30 +21,48 @@ def _means(members: Array, rows: Array) -> Array:
     return members.T @ rows / jnp.maximum(members.sum(0), 1)[:, None]
 
 
-def pseudo_labels(survey: Survey) -> Array:
-    """One-hot guesses `[rows, classes]` for the whole target.
-
-    Each class claims the windows that suit it best, however few. The groups are then tidied by k-means on the
-    network's inputs, which training cannot bend, and groups that are not distinct there become one. So a class that
-    is rare keeps its windows, and a class that is absent cannot take a part of the healthy ones.
-    """
-    probs, classes = survey.target_probs, survey.target_probs.shape[1]
-    centre = survey.target.mean(0)
-    source, target = survey.source - centre, survey.target - centre
-    claims = jnp.where((probs > LEAST_PROBABILITY) | (probs == probs.max(1, keepdims=True)), probs / probs.max(0), 0)
-    members = jax.nn.one_hot(claims.argmax(1), classes)
+def _claimed(probs: Array, target: Array) -> Array:
+    """Groups `[rows, classes]`. Each class claims the windows that suit it best, and k-means tidies the result."""
+    classes, favourite = probs.shape[1], probs == probs.max(1, keepdims=True)
+    members = jax.nn.one_hot(
+        jnp.where((probs > LEAST_PROBABILITY) | favourite, probs / probs.max(0), 0).argmax(1), classes
+    )
     for _ in range(REFINEMENTS):
         distances = jnp.where(members.any(0), _squared_distances(target, _means(members, target)), jnp.inf)
         members = jax.nn.one_hot(distances.argmin(1), classes)
+    return members
 
-    means, sizes = _means(members, target), jnp.maximum(members.sum(0), 1)
+
+def _merged(members: Array, probs: Array, target: Array, class_means: Array) -> Array:
+    """Groups that are much closer than their classes are in the source become one, named as the surest of them."""
+    classes, means, sizes = probs.shape[1], _means(members, target), jnp.maximum(members.sum(0), 1)
     by_chance = jnp.square(target - members @ means).sum(1).mean() / sizes  # a mean of few windows strays by this much
     gaps = _squared_distances(means, means) - by_chance - by_chance[:, None]
-    class_means = _means(survey.source_labels, source)
     alike = gaps < LEAST_SEPARATION * _squared_distances(class_means, class_means)
-    confidence = (members * probs).sum(0) / sizes
-    surest = jnp.where(alike | jnp.eye(classes, dtype=bool), confidence, -1).argmax(1)
+    surest = jnp.where(alike | jnp.eye(classes, dtype=bool), jnp.diag(_means(members, probs)), -1).argmax(1)
     return members @ jax.nn.one_hot(surest[surest], classes)
+
+
+def _named(members: Array, probs: Array, target: Array, class_means: Array) -> Array:
+    """A claim overrules the network only if most classes are there anyway, and the group lies fairly near the claimant.
+
+    Otherwise two healthy machines, which make two groups, would be taken for two classes.
+    """
+    classes, claimants = probs.shape[1], jnp.arange(probs.shape[1])
+    favourites, distances = _means(members, probs).argmax(1), _squared_distances(_means(members, target), class_means)
+    most_are_there = (members @ jax.nn.one_hot(favourites, classes)).any(0).mean() > 0.5
+    near = jnp.diag(distances) <= FURTHEST_CLAIM * distances[claimants, favourites]
+    return members @ jax.nn.one_hot(jnp.where(most_are_there & near, claimants, favourites), classes)
+
+
+def pseudo_labels(survey: Survey) -> Array:
+    """One-hot guesses `[rows, classes]` for the whole target, in which a class may be rare or absent.
+
+    Distances are those of the network's inputs, which training cannot bend.
+    """
+    probs, centre = survey.target_probs, survey.target.mean(0)
+    target, class_means = survey.target - centre, _means(survey.source_labels, survey.source - centre)
+    return _named(_merged(_claimed(probs, target), probs, target, class_means), probs, target, class_means)
 
 
 class OrderDA(Method):

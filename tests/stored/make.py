@@ -47,6 +47,10 @@ def write():
 
 
 if __name__ == "__main__":
-    with tarfile.open(sys.argv[1], "x:xz") as archive, tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+    with (
+        tarfile.open(sys.argv[1], "x:xz") as archive,
+        tempfile.TemporaryDirectory() as folder,
+        contextlib.chdir(folder),
+    ):
         write()
         archive.add(".")
