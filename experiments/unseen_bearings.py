@@ -42,7 +42,7 @@ def _run(args: argparse.Namespace) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser("python -m experiments.unseen_bearings", description=__doc__)
     parser.add_argument(
-        "--method", nargs="+", default=["order_only", "order_da"], metavar="M", help="(default: order_only order_da)"
+        "--method", nargs="+", default=["order_only", "order_da"], metavar="M", help="to compare (default: %(default)s)"
     )
     parser.add_argument("--seeds", type=int, default=3, metavar="N", help="run seeds 0 to N-1 (default: 3)")
     parser.add_argument("--out", type=Path, default=Path("runs/unseen"), help="the run folder (default: %(default)s)")

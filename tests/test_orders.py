@@ -146,6 +146,10 @@ def test_the_default_fit_carries_over_to_another_speed(model, tmp_path):
             assert (verdict.prediction, verdict.status, verdict.rpm) == (label, "ok", rpm if model.uses_rpm else None)
             guessed = model.predict(recording(label, condition, take=1), sim.RATE)
             assert guessed == verdict if label != "healthy" else guessed.prediction == label
+        short = recording(label, "B", take=2)[: model.record.settings.window // 2]
+        assert model.predict(short, sim.RATE, rpm=900).prediction == label
+    with pytest.raises(InputError, match="shorter than one window"):
+        model.predict(short[1:], sim.RATE)
     with pytest.raises(InputError, match="rpm must be a positive"):
         model.predict(recording("ball", "A"), sim.RATE, rpm=-3)
 

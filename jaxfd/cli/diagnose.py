@@ -1,12 +1,13 @@
 """The commands for a user's own machine: `example`, `fit`, `predict` and `export`."""
 
 import argparse
+import dataclasses
 import sys
 from pathlib import Path
 
 from jaxfd.cli import flags, process
 from jaxfd.errors import InputError
-from jaxfd.settings import ORDER_FRONT_END, ORDER_RECIPE
+from jaxfd.settings import ORDER_RECIPE, resolve
 
 _MODEL = "the --out of a fit, a model file, or one run's folder in a study"
 
@@ -33,8 +34,9 @@ def add_fit(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--method", metavar="M", help="any method of the studies (default: order_da)")
     parser.add_argument("--seeds", type=int, default=3, metavar="N", help="networks in the ensemble (default: 3)")
     flags.add_signal_flags(parser)
-    preferred = {name: f"{value}; the papers' methods keep their own" for name, value in ORDER_RECIPE.items()}
-    flags.add_settings(parser, "noisy_da", preferred | ORDER_FRONT_END | {"split": "none", "window": "from --turns"})
+    defaults = dataclasses.asdict(resolve("noisy_da", "manifest", ORDER_RECIPE, {"split": "none"}))
+    shown = {name: str(value) or "none" for name, value in defaults.items()} | {"window": "from --turns"}
+    flags.add_settings(parser, "noisy_da", shown, "The defaults are order_da's. Other methods take their paper's.")
     parser.set_defaults(run=_fit)
 
 
@@ -59,7 +61,9 @@ def add_predict(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("files", type=Path, nargs="+", metavar="FILE", help=".mat, .csv, .txt, .npy or .wav recordings")
     flags.add_signal_flags(parser)
     flags.add_rpm(parser, "the likeliest of the speeds seen in fitting")
-    parser.add_argument("--format", choices=("table", "csv", "json"), default="table", help="(default: table)")
+    parser.add_argument(
+        "--format", choices=("table", "csv", "json"), default="table", help="of the verdicts (default: table)"
+    )
     parser.set_defaults(run=_predict)
 
 

@@ -13,6 +13,8 @@ from jaxfd.settings import FIELDS, PAPERS, checked, flag
 if TYPE_CHECKING:
     from jaxfd.data.recording import Access
 
+_ABOUT = "order_da and order_only have defaults of their own, which `jaxfd fit --help` lists."
+
 
 def _default_text(name: str, paper: str) -> str:
     default = PAPERS[paper][""].get(name, FIELDS[name].default)
@@ -21,8 +23,8 @@ def _default_text(name: str, paper: str) -> str:
     return "; ".join([str(default) or "none", *others])
 
 
-def add_settings(parser: argparse.ArgumentParser, paper: str, defaults: Mapping[str, Any]) -> None:
-    group = parser.add_argument_group("settings")
+def add_settings(parser: argparse.ArgumentParser, paper: str, defaults: Mapping[str, Any], about: str = _ABOUT) -> None:
+    group = parser.add_argument_group("settings", about)
     for name, field in FIELDS.items():
         choices = field.metadata["choices"]
         text = field.metadata["help"] + (f": {', '.join(choices)}" if choices else "")

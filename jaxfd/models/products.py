@@ -1,5 +1,7 @@
 """What the two matrix-product convolutions share."""
 
+from typing import Any
+
 import jax
 import numpy as np
 from jax import Array
@@ -12,8 +14,9 @@ def on_cpu() -> bool:
     return jax.default_backend() == "cpu"
 
 
-def compiler_options() -> dict[str, str | int]:
-    """For the outermost `jit`. XLA's CPU backend drops `apart` before it fuses, unless told not to."""
+def compiler_options() -> dict[str, Any]:
+    """For the outermost `jit`. XLA's CPU backend drops `apart` before it fuses, unless told not to, and
+    leaves half of a wide vector register unused."""
     return {"xla_disable_hlo_passes": "cse_barrier_expander", "xla_cpu_prefer_vector_width": 512} if on_cpu() else {}
 
 

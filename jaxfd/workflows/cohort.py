@@ -77,10 +77,8 @@ def train_cohort(
     slots = [min(slot, len(runs) - 1) for slot in range(program.width)]
     inputs = program.placed(stacked([members[slot].inputs for slot in slots]))
     if resumed:
-        state, records = (
-            program.placed(stacked([resumed[slot][0] for slot in slots])),
-            [record for _, record in resumed],
-        )
+        state = program.placed(stacked([resumed[slot][0] for slot in slots]))
+        records = [record for _, record in resumed]
     else:
         state, records = _first_state(program, inputs, settings.pretrained), [run.record for run in runs]
     for record in records:

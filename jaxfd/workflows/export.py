@@ -47,7 +47,6 @@ def export(model: Model, path: Path | str, rpm: float = math.nan) -> None:
     shape = jax.ShapeDtypeStruct(jax.export.symbolic_shape(f"batch, {window}"), jnp.float32)
     exported = jax.export.export(jax.jit(probabilities), platforms=("cpu", "cuda", "tpu"))(shape)
     write_atomically(path, bytes(exported.serialize()))
-    about = {"classes": model.classes, "sample_rate": model.sample_rate, "window": window} | (
-        {"rpm": rpm} if model.uses_rpm else {}
-    )
+    about = {"classes": model.classes, "sample_rate": model.sample_rate, "window": window}
+    about |= {"rpm": rpm} if model.uses_rpm else {}
     write_atomically(path.with_name(f"{path.name}.json"), json.dumps(about, indent=1, ensure_ascii=False))

@@ -91,17 +91,21 @@ class Model:
 
     def _windows(self, name: str, signal: np.ndarray, sample_rate: float, most: int) -> np.ndarray:
         check_signal(name, signal, sample_rate)
-        return spread_windows(name, signal, sample_rate, self.sample_rate, self.record.settings.window, most)
+        window = self.record.settings.window
+        if self.record.settings.encoding == "orders" and len(signal) * self.sample_rate / sample_rate < window:
+            window //= 2  # that encoding takes any length, and half a window still shows the rhythm
+        return spread_windows(name, signal, sample_rate, self.sample_rate, window, most)
 
     def _inputs(self, windows: np.ndarray, rpm: float) -> np.ndarray:
-        turns = np.full(len(windows), turns_in(self.record.settings, self.sample_rate, rpm), np.float32)
-        return network_input(self.record.settings, windows, turns)
+        settings = dataclasses.replace(self.record.settings, window=windows.shape[1])
+        turns = np.full(len(windows), turns_in(settings, self.sample_rate, rpm), np.float32)
+        return network_input(settings, windows, turns)
 
     def _by_seed(self, inputs: np.ndarray) -> np.ndarray:
         return np.stack([member.outputs(inputs)[0] for member in self.members])
 
     def _likeliest_speed(self, windows: np.ndarray, rpm: float) -> tuple[float, str | None]:
-        """The speed to use, and any doubt that it leaves. Only at the true one do the envelope's lines look familiar."""
+        """The speed to use, and any doubt that it leaves. Only at the true one does the envelope look familiar."""
         if not math.isnan(checked_rpm(rpm)) or not self.uses_rpm:
             return float(rpm), None
         speeds, few = self.record.speeds[:MOST_SPEEDS], windows[:: -(-len(windows) // SPEED_WINDOWS)]
