@@ -26,7 +26,7 @@ def configure() -> None:
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     os.environ.setdefault("NO_GCE_CHECK", "true")  # or Google's libraries look for a cloud metadata server
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
-    logging.getLogger("absl").setLevel(logging.ERROR)
+    logging.getLogger("absl").setLevel(logging.CRITICAL)  # Orbax logs a traceback even for Ctrl-C
 
 
 def keep_freed_memory() -> None:
