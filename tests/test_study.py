@@ -121,6 +121,13 @@ def test_a_diverged_run_is_reported_and_harms_no_other(jaxfd, tmp_path):
     assert (good["status"], bad["status"][:8], bad["accuracy"]) == ("ok", "diverged", "")
 
 
+def test_the_upper_bound_trains_with_the_targets_noise():
+    study = Study(["sim_A_B"], ["cnn", "upper_bound"], 1, TINY | {"snr_db": 3})
+    corpus = Store(Access()).corpus(parse_tasks(study.tasks)[0], "")
+    runs = plan(study, parse_tasks(study.tasks), lambda *_: corpus)
+    assert [cohort.Member.of(run).inputs.traced["source_snr_db"] for run in runs] == [np.inf, 3]
+
+
 def test_target_labels_do_not_change_the_weights(tmp_path):
     tasks = parse_tasks(STUDY.tasks)
     corpus = Store(Access()).corpus(tasks[0], "KA06")

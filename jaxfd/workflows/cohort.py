@@ -39,6 +39,8 @@ class Member(NamedTuple):
             return cut._replace(values=cut.turns[:, None])
 
         windows, settings, seed = run.windows(), run.record.settings, run.record.seed
+        if run.method.trains_on_target_labels:  # its source is the target, noise and all
+            settings = dataclasses.replace(settings, source_snr_db=settings.snr_db)
         turns = TaskWindows([as_turns(source) for source in windows.sources], as_turns(windows.target), windows.test)
         problem = encoded_problem(settings, seed, run.problem(windows), run.problem(turns))
         traced = {name: np.float32(value) for name, value in settings.of_kind("traced").items()}
