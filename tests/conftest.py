@@ -56,7 +56,8 @@ def refused(jaxfd, capsys):
 
 @pytest.fixture
 def server(tmp_path):
-    """A loopback web server for `server.folder`. It logs `requests`, and refuses the first `failures` of them."""
+    """A loopback web server for `server.folder`. It logs `requests`, refuses the first `failures` of them, and hangs
+    up after `cut_at` bytes."""
 
     class Handler(http.server.SimpleHTTPRequestHandler):
         def do_GET(self):
@@ -66,6 +67,9 @@ def server(tmp_path):
             else:
                 super().do_GET()
 
+        def copyfile(self, source, destination):
+            destination.write(source.read()[: served.cut_at])
+
         def log_message(self, *unused):
             pass
 
@@ -73,7 +77,7 @@ def server(tmp_path):
     folder.mkdir()
     with http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Handler, directory=folder)) as served:
         served.folder, served.url = folder, f"http://127.0.0.1:{served.server_port}/"
-        served.requests, served.failures = [], 0
+        served.requests, served.failures, served.cut_at = [], 0, None
         threading.Thread(target=served.serve_forever, daemon=True).start()
         yield served
         served.shutdown()

@@ -112,6 +112,15 @@ def test_a_web_page_is_not_taken_for_the_file(server, monkeypatch, data_dir):
     assert not list((data_dir / "downloads").glob("*/*"))
 
 
+def test_a_download_cut_short_is_not_kept(server, monkeypatch, data_dir):
+    monkeypatch.setattr(download, "RETRIES", 0)
+    write_cwru(server.folder)
+    server.cut_at = 1000
+    with pytest.raises(InputError, match=r"could not download 97\.mat"):
+        corpus(mirror=server.url)
+    assert not list((data_dir / "downloads").glob("*/*"))
+
+
 def test_offline_says_what_to_get_and_where_to_put_it(data_dir):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))

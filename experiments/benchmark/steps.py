@@ -64,6 +64,8 @@ def _costs(program: Program, seconds: float) -> list[str]:
     cost: Any = program.advance.cost_analysis()  # it counts a loop's body once
     rates = (flops_per_second(TRAINING_PRECISION), "flops"), (bytes_per_second(), "bytes accessed")
     shares = [f"{cost[name] / program.width / rate / seconds:.0%}" for rate, name in rates]
+    if DEVICE == "cuda":  # XLA's count misses most of a GPU's products
+        shares[0] = "n/a"
     return [f"{program.compile_seconds:.1f}", f"{program.bytes_needed / 1e6:,.0f}", *shares]
 
 
