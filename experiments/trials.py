@@ -51,9 +51,9 @@ def by(rows: Rows, column: str) -> dict[str, Rows]:
 
 
 def _some(rows: Rows) -> Rows:
-    from jaxfd.runs.reference import evenly
+    from jaxfd.groups import thinned
 
-    return [row for group in by(rows, "label").values() for row in evenly(group, MOST_OF_A_CLASS)]
+    return [row for group in by(rows, "label").values() for row in thinned(group, MOST_OF_A_CLASS)]
 
 
 def trials(rows: Rows, healthy: str) -> Iterator[tuple[str, str, Rows, Rows]]:

@@ -1,5 +1,4 @@
 import functools
-import gc
 import http.server
 import importlib.metadata
 import os
@@ -68,11 +67,9 @@ def pytest_configure(config):
         config.add_cleanup(functools.partial(shutil.rmtree, shared, ignore_errors=True))
         os.environ |= {"XDG_CACHE_HOME": shared, "TFDS_DATA_DIR": f"{shared}/tfds"}
         os.environ |= {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}  # the workers already fill the cores
-        os.environ["JAX_INCLUDE_FULL_TRACEBACKS_IN_LOCATIONS"] = "false"
         # The programs here are small, and optimising their machine code takes longer than running it.
         os.environ["XLA_FLAGS"] = f"{QUICK_COMPILES} {os.environ.get('XLA_FLAGS', '')}"
     process.configure()
-    gc.set_threshold(50_000)  # tracing makes many objects, and few of them are garbage
 
 
 @pytest.fixture(autouse=True)
@@ -102,11 +99,11 @@ def data_dir(tmp_path, monkeypatch):
 def short_resnet(monkeypatch):
     """One narrow stage in place of four, for tests that are not about the trunk's size."""
     from jaxfd.nn import resnet
-    from jaxfd.training import sweep
+    from jaxfd.training import program
 
     monkeypatch.setattr(resnet, "STAGE_CHANNELS", (8,))
     monkeypatch.setattr(resnet, "BRANCH_CHANNELS", 8)
-    monkeypatch.setattr(sweep, "program", sweep.Program)  # so that no other test is given these programs
+    monkeypatch.setattr(program, "code", program.Code)  # so that no other test is given these programs
 
 
 @pytest.fixture(scope="session")

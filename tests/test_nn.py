@@ -33,7 +33,17 @@ def assert_same_with_gradients(fast, plain, *arguments):
 
 @pytest.mark.parametrize(
     ("length", "filters", "taps", "depth"),
-    [(1000, 4, 25, 3), (1023, 3, 8, 2), (601, 1, 3, 1), (9, 2, 25, 3), (50, 2, 1, 1), (64, 3, 2, 1), (700, 2, 101, 2)],
+    [
+        (1000, 4, 25, 3),
+        (203, 5, 3, 3),
+        (11, 2, 3, 2),
+        (1023, 3, 8, 2),
+        (601, 1, 3, 1),
+        (9, 2, 25, 3),
+        (50, 2, 1, 1),
+        (64, 3, 2, 1),
+        (700, 2, 101, 2),
+    ],
 )
 def test_block_convolution_equals_flax(length, filters, taps, depth):
     windows, plain = normal(1, 3, length), CNN(filters, taps, depth)

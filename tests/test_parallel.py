@@ -30,7 +30,7 @@ def test_five_runs_on_three_devices_match_one_device(jaxfd):
 import jax, jaxfd.training.sweep as sweep
 jax.config.update("jax_num_cpu_devices", 3)
 placed = sweep.Program.placed
-sweep.Program.placed = lambda self, runs: print("devices", self.sharding.num_devices) or placed(self, runs)
+sweep.Program.placed = lambda self, runs: print("devices", self.code.mesh.size) or placed(self, runs)
 """
     status, printed = Child(
         *COMMAND, "--seeds", 5, "--width", 5, "--out", "three", setup=EAGER_CHECKPOINTS + setup

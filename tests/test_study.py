@@ -40,8 +40,8 @@ def contents(folder):
 @pytest.fixture
 def programs(monkeypatch):
     """The width of each program that is asked for."""
-    widths, real = [], sweep.program
-    monkeypatch.setattr(sweep, "program", lambda *arguments: widths.append(arguments[1]) or real(*arguments))
+    widths, real = [], sweep.Program
+    monkeypatch.setattr(sweep, "Program", lambda *arguments: widths.append(arguments[1]) or real(*arguments))
     return widths
 
 
@@ -240,14 +240,14 @@ def test_too_little_memory_lowers_the_width_or_names_it(monkeypatch, refused, pr
 
 
 def test_a_device_running_out_halves_the_width(monkeypatch):
-    real, watcher = sweep.program, Watcher()
+    real, watcher = sweep.Program, Watcher()
 
     def program(shapes, width, *more):
         if width > 1:
             raise jax.errors.JaxRuntimeError("RESOURCE_EXHAUSTED: out of memory")
         return real(shapes, width, *more)
 
-    monkeypatch.setattr(sweep, "program", program)
+    monkeypatch.setattr(sweep, "Program", program)
     assert [run.status for run in run_study(STUDY, "out", width=2, observer=watcher)] == ["ok", "ok"]
     assert "`width` is lowered to 1" in watcher.notes[0]
 

@@ -4,6 +4,7 @@ import functools
 import chex
 import flax.linen as nn
 import jax
+import jax.flatten_util
 import jax.numpy as jnp
 import numpy as np
 import optax
@@ -15,6 +16,7 @@ from jaxfd.methods.base import Survey
 from jaxfd.runs.recipe import resolve, trainer_of
 from jaxfd.training import sweep
 from jaxfd.training.data import TrainingData
+from jaxfd.training.program import Program, Seeded, Shapes
 from jaxfd.training.trainer import RAMPS
 from tests.support import TINY, tones
 
@@ -54,20 +56,38 @@ def test_sources_take_turns_and_padding_is_never_drawn():
     assert (batches[1].rows.std(-1) > 0.1).all()
 
 
+def params_after(seeds, steps=(4,), vmap=False, **settings):
+    trainer, data = setup("noisy_da", **settings)
+    runs, states = [Seeded.of(seed, trainer) for seed in seeds], None
+    for count in steps:
+        program = Program(Shapes.of(runs[0], data), len(runs), count, vmap=vmap)
+        inputs = program.placed(runs), program.placed([data] * len(runs))
+        states = program.advance(states or program.init(*inputs), *inputs)[0]
+    return program, [jax.flatten_util.ravel_pytree(program.one_run(states, n).params)[0] for n in range(len(runs))]
+
+
 def test_a_seed_is_the_same_alone_and_in_a_sweep():
-    trainer, data = setup("noisy_da")
+    (alone,), together = params_after([3])[1], params_after(range(8), vmap=True)[1]
+    np.testing.assert_allclose(alone, together[3], atol=1e-5)
+    assert not np.array_equal(together[2], together[3])
 
-    def params(seeds, vmap):
-        runs = [sweep.Seeded.of(seed, trainer) for seed in seeds]
-        program = sweep.Program(sweep.Shapes.of(runs[0], data), len(seeds), 3, vmap=vmap)
-        inputs = program.placed(runs), program.placed([data])
-        return jax.tree.leaves(program.advance(program.init(*inputs), *inputs)[0].params)
 
-    alone = params([3], False)
-    for vmap in (False, True):
-        for one, together in zip(alone, params(range(8), vmap), strict=True):
-            np.testing.assert_allclose(one[0], together[3], atol=1e-5)
-            assert not np.array_equal(together[2], together[3])
+@pytest.mark.skipif(jax.default_backend() != "cpu", reason="a GPU has no thread for each run")
+@pytest.mark.parametrize("cores", [1, 5])
+def test_on_a_cpu_no_width_or_stretch_of_steps_changes_a_bit_or_compiles_again(monkeypatch, cores):
+    first, (alone,) = params_after([3])
+    monkeypatch.setattr("joblib.cpu_count", lambda: cores)
+    second, together = params_after(range(5), steps=(1, 3))
+    assert (first.code, sweep.default_width(Shapes.of(Seeded.of(0, setup("cnn")[0]), setup("cnn")[1]))) == (
+        second.code,
+        cores,
+    )
+    np.testing.assert_array_equal(alone, together[3])
+
+
+def test_runs_that_take_a_fourier_transform_go_one_at_a_time():
+    assert params_after([0, 1], encoding="spectrum", network="mlp")[0].code.runs_alone
+    assert not params_after([0, 1])[0].code.runs_alone
 
 
 def test_traced_settings_share_a_program_and_take_effect():

@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 import scipy.stats
 from matplotlib.colors import to_hex
+from sklearn.linear_model import LogisticRegression
 
 import jaxfd as library
 from jaxfd.datasets.dataset import DataLocation
@@ -39,6 +40,17 @@ def test_entropy_and_density_by_hand():
     probs = np.array([[1, 0], [1, 0], [1, 0], [0, 1.0], [0, 1]])
     assert label_free.mean_entropy(np.array([[0.5, 0.5], [1, 0]])) == pytest.approx(np.log(2) / 2)
     assert label_free.soft_neighbourhood_density(probs) == pytest.approx(3 * np.log(2) / 5, abs=1e-6)
+
+
+@pytest.mark.parametrize(("rows", "dim", "shift"), [(50, 3, 0.5), (900, 40, 9.0), (2, 500, 0.0)])
+def test_the_density_ratios_are_scikit_learns(rows, dim, shift):
+    rng = np.random.default_rng(0)
+    source, target = rng.normal(size=(200, dim)), rng.normal(shift, size=(rows, dim))
+    pooled = np.concatenate([source, target])
+    scaled = (pooled - pooled.mean(0)) / np.sqrt(pooled.var(0).sum())
+    fitted = LogisticRegression(class_weight="balanced", tol=1e-9).fit(scaled, np.arange(len(pooled)) >= 200)
+    found = np.log(label_free.density_ratios(source, target, pooled))
+    np.testing.assert_allclose(found, fitted.decision_function(scaled), atol=2e-3)
 
 
 def test_embedded_validation_estimates_the_targets_loss():
@@ -193,7 +205,7 @@ def test_a_method_has_one_colour_in_every_figure():
 
 def test_source_only_runs_that_differ_in_their_target_train_once(monkeypatch, tmp_path, capsys):
     steps, advance = [], sweep.Program.advance
-    monkeypatch.setattr(sweep.Program, "advance", lambda *given: steps.append(1) or advance(*given))
+    monkeypatch.setattr(sweep.Program, "advance", lambda *given: steps.extend(given[1]) or advance(*given))
     study = Study(["sim_A_B", "sim_A_C", "sim_B_C"], ["cnn"], 1, TINY, {"snr_db": [0, 9], "adapt_weight": [1, 2]})
     results = library.run_study(study, "out")
     assert (len(results), len(steps), len(set(weights(tmp_path / "out").values()))) == (6, 2 * TINY["steps"], 2)

@@ -12,7 +12,8 @@ from experiments.benchmark.torch_peers import Peer, stepper
 from jaxfd.io.tables import Table
 from jaxfd.runs.recipe import Recipe, resolve, trainer_of
 from jaxfd.training.data import TrainingData
-from jaxfd.training.sweep import Program, Seeded, Shapes, default_width, even_width
+from jaxfd.training.program import Program, Seeded, Shapes, even_width
+from jaxfd.training.sweep import default_width
 
 CLASSES = 10
 STEPS = 4 if DEVICE == "cpu" else 20

@@ -91,7 +91,7 @@ def add_settings(parser: Parser, defaults: Mapping[str, Any], shown: Collection[
         "--width",
         type=int,
         metavar="N",
-        help="runs trained at once (default: 1 for each device, or up to 32 where faster)",
+        help="runs trained at once (default: 1 for each core, or up to 32 on a GPU)",
     )
 
 

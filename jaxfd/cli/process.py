@@ -1,9 +1,11 @@
 """What a command, unlike a library, may do to its process: set it up, and end it with a message."""
 
 import argparse
+import atexit
 import contextlib
 import ctypes
 import functools
+import gc
 import glob
 import io
 import logging
@@ -33,6 +35,9 @@ def configure() -> None:
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
     os.environ.setdefault("NO_GCE_CHECK", "true")  # or Google's libraries look for a cloud metadata server
     os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("JAX_TRACEBACK_IN_LOCATIONS_LIMIT", "0")  # which only a profiler reads
+    gc.set_threshold(100_000)  # importing and tracing make many objects, and few of them are garbage
+    atexit.register(gc.freeze)  # or Python looks through them all again as it ends
     logging.getLogger("absl").setLevel(logging.CRITICAL)  # Orbax logs a traceback even for Ctrl-C
 
 

@@ -12,8 +12,9 @@ from jaxfd.diagnosis.evidence import ALIKE_DB, shape_distances
 from jaxfd.diagnosis.judgement import PARTS, Judgement, judged
 from jaxfd.diagnosis.timeline import Classified, Conclusion, unchecked
 from jaxfd.errors import InputError, Note
+from jaxfd.groups import thinned
 from jaxfd.io.pieces import Resampled
-from jaxfd.runs.reference import KEPT_RECORDINGS, evenly
+from jaxfd.runs.reference import KEPT_RECORDINGS
 from jaxfd.runs.survey import Survey, survey
 from jaxfd.signal.bearings import Bearing
 from jaxfd.signal.envelopes import SHAPE_BANDS
@@ -52,7 +53,7 @@ def carried(
             for r in recordings
         ]
 
-    known, new = surveys(labelled), surveys(evenly(target, KEPT_RECORDINGS))
+    known, new = surveys(labelled), surveys(thinned(target, KEPT_RECORDINGS))
     named = np.array([one.signs.strengths >= 1 for one in known])
     shapes, orders = np.array([_shape(one) for one in known]), np.array([r.orders for r in labelled])
     familiar = [

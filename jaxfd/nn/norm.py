@@ -17,6 +17,7 @@ def _mean(values: Array) -> Array:
 
 
 @jax.custom_vjp
+@jax.jit  # layers of one shape are then traced once
 def _normalised(values: Array, scale: Array, bias: Array) -> tuple[Array, Array, Array]:
     """The result, and the mean and variance it used. Those two carry no gradient of their own."""
     wide = values.astype(scale.dtype)
@@ -30,6 +31,7 @@ def _forward(values: Array, scale: Array, bias: Array) -> tuple[tuple[Array, Arr
     return (result, mean, variance), (values, scale, mean, jax.lax.rsqrt(variance + EPSILON))
 
 
+@jax.jit
 def _backward(kept: tuple[Array, ...], gradients: tuple[Array, ...]) -> tuple[Array, Array, Array]:
     """The closed form needs two sums over the map, where differentiating each step needs four."""
     values, scale, mean, inverse_spread = kept

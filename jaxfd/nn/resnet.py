@@ -86,7 +86,7 @@ class ResNet18(nn.Module):
 
     @nn.compact
     def __call__(self, images: Array, train: bool, edit: Edit | None = None) -> Array:
-        conv, pool = self.forms
+        conv, pool = PLAIN if self.is_initializing() else self.forms  # which is quicker to trace
         maps = ConvNorm(conv, STAGE_CHANNELS[0], 7, 2, name="stem")(images.transpose(2, 3, 0, 1)[..., None], train)
         maps = nn.relu(_by_domain(pool(_one_batch(maps)), len(images)))  # ReLU commutes with the pool
         for stage, filters in enumerate(STAGE_CHANNELS):

@@ -5,7 +5,6 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple, Self
 
-import jax
 import numpy as np
 
 from jaxfd.datasets.windows import TaskWindows
@@ -17,8 +16,7 @@ from jaxfd.runs.run import Run
 from jaxfd.runs.scoring import Finished, Scorer, diverged
 from jaxfd.runs.trained import TrainedNetwork
 from jaxfd.training import checkpoints
-from jaxfd.training.data import TrainingData
-from jaxfd.training.sweep import Program, Seeded, one_run
+from jaxfd.training.program import Lanes, Program, Seeded
 from jaxfd.training.trainer import State, Trainer
 
 CURVE_POINTS = 10
@@ -43,11 +41,14 @@ class Member(NamedTuple):
         return self.run.trainer
 
 
-def _first_state(program: Program, runs: Seeded, data: TrainingData, record: RunRecord) -> State:
-    state: State = program.init(runs, data)
+def _first_states(program: Program, runs: Lanes, data: Lanes, record: RunRecord) -> Lanes:
+    states = program.init(runs, data)
     if (trunk := architecture(record.resolved).first_trunk()) is None:
-        return state
-    trunk = program.placed([trunk])
+        return states
+    return [_with_trunk(state, *program.placed([trunk])) for state in states]
+
+
+def _with_trunk(state: State, trunk: dict[str, Any]) -> State:
     params = state.params | {"network": state.params["network"] | {"trunk": trunk["params"]}}
     statistics = state.collections["batch_stats"] | {"trunk": trunk["batch_stats"]}
     return state._replace(params=params, collections={"batch_stats": statistics})
@@ -70,18 +71,19 @@ def train_batch(
     runs = program.placed([Seeded.of(members[n].run.record.seed, members[n].trainer) for n in firsts])
     data = program.placed([members[n].run.training_data(members[n].windows) for n in firsts])
     records = [record for _, record in resumed] or [member.run.record for member in members]
-    state = (
-        program.placed([resumed[n][0] for n in firsts]) if resumed else _first_state(program, runs, data, records[0])
-    )
+    if resumed:
+        states = program.placed([resumed[n][0] for n in firsts])
+    else:
+        states = _first_states(program, runs, data, records[0])
     for record in records:
         keeper.started(record)
-    compile_share, program.compile_seconds = program.compile_seconds / len(members), 0.0
+    compile_share = program.code.claim_seconds() / len(members)
     live = {place: _added(record, compile_seconds=compile_share) for place, record in enumerate(records)}
     step, last_step, saved = records[0].steps, records[0].settings["steps"], time.monotonic()
 
     while live:
         started = time.perf_counter()
-        state, terms = program.advance(state, runs, data)
+        states, terms = program.advance(states, runs, data)
         step, seconds = step + program.steps, (time.perf_counter() - started) / len(members)
         on_curve = step * CURVE_POINTS // last_step > (step - program.steps) * CURVE_POINTS // last_step
         save = time.monotonic() - saved >= CHECKPOINT_SECONDS * max(len(live) / RUNS_SAVED_QUICKLY, 1)
@@ -94,7 +96,7 @@ def train_batch(
                 yield diverged(record)
                 continue
             if on_curve:
-                variables = one_run(state.variables(), slot)
+                variables = program.one_run([state.variables() for state in states], slot)
                 trained = TrainedNetwork(member.trainer.network, member.run.front_end, variables)
                 if step == last_step:
                     ended = member.scorer.finish(record, trained)
@@ -104,7 +106,7 @@ def train_batch(
                     continue
                 record = _with_point(record, member.scorer.accuracy(trained), losses)
             if save and (folder := keeper.checkpoints(record)):
-                checkpoints.save(folder, jax.device_get(one_run(state, slot)), record.to_json())
+                checkpoints.save(folder, program.one_run(states, slot), record.to_json())
                 saved = time.monotonic()
             live[place] = record
 

@@ -1,6 +1,5 @@
 """Scores of a trained classifier that need no target label, so that settings can be chosen by them."""
 
-import warnings
 from typing import NamedTuple
 
 import numpy as np
@@ -35,14 +34,28 @@ def soft_neighbourhood_density(probs: np.ndarray) -> float:
 
 def density_ratios(source: np.ndarray, target: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """How much likelier each of `rows` is in the target than in the source, by a logistic regression on features."""
-    from sklearn.linear_model import LogisticRegression
-
     pooled = np.concatenate([source, target], dtype=np.float64)
     mean, size = pooled.mean(0), np.sqrt(pooled.var(0).sum()) or 1  # so that the ridge acts alike on any features
-    is_target = np.arange(len(pooled)) >= len(source)
-    with warnings.catch_warnings(action="ignore"):  # a fit that has nearly converged serves
-        fitted = LogisticRegression(class_weight="balanced").fit((pooled - mean) / size, is_target)
-    return np.exp(fitted.decision_function((rows - mean) / size).clip(-30, 30))
+    slopes, intercept = _logistic_regression((pooled - mean) / size, np.arange(len(pooled)) >= len(source))
+    return np.exp(((rows - mean) / size @ slopes + intercept).clip(-30, 30))
+
+
+def _logistic_regression(rows: np.ndarray, labels: np.ndarray) -> tuple[np.ndarray, float]:
+    """With balanced classes and a ridge of 1, for centred rows of unit total variance.
+
+    Those bound the curvature on both sides, so accelerated descent needs no search. Importing scikit-learn for this
+    would be a fifth of a short study's time.
+    """
+    weights = len(labels) / (2 * np.bincount(labels)[labels.astype(int)])
+    rows = np.column_stack([rows, np.ones(len(rows))])
+    ridge, curvature = np.arange(rows.shape[1]) < rows.shape[1] - 1, weights @ np.square(rows).sum(1) / 4 + 1
+    momentum = (np.sqrt(curvature) - 1) / (np.sqrt(curvature) + 1)
+    fitted = ahead = np.zeros(rows.shape[1])
+    for _ in range(int(12 * np.sqrt(curvature))):
+        errors = (1 + np.tanh(rows @ ahead / 2)) / 2 - labels
+        before, fitted = fitted, ahead - (weights * errors @ rows + ridge * ahead) / curvature
+        ahead = fitted + momentum * (fitted - before)
+    return fitted[:-1], fitted[-1]
 
 
 def embedded_risk(losses: np.ndarray, ratios: np.ndarray) -> float:

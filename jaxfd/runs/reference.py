@@ -2,13 +2,14 @@
 
 import math
 import weakref
-from collections.abc import Iterator, Sequence
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
 from jaxfd.datasets.recording import Corpus
 from jaxfd.frontends.base import ASSUMED_RPM
+from jaxfd.groups import thinned
 from jaxfd.io.pieces import Resampled
 from jaxfd.signal.faults import batch_size
 from jaxfd.signal.rhythms import COMPARED, Traits, traits
@@ -18,21 +19,16 @@ KEPT_RECORDINGS, KEPT_STRETCHES = 48, 4  # of each class, and of each recording
 MANY_STRETCHES = 200
 PREFIX = "reference_"
 
-Item = TypeVar("Item")
 
 # Every run on a corpus has the same ones. They are kept for as long as it is.
 _MEASURED: weakref.WeakKeyDictionary[Corpus, dict[Any, dict[str, np.ndarray]]] = weakref.WeakKeyDictionary()
-
-
-def evenly(items: Sequence[Item], most: int) -> list[Item]:
-    return [items[place] for place in np.linspace(0, len(items) - 1, min(len(items), most)).astype(int)]
 
 
 def measured(signal: Resampled, rpm: float, most: int = 2**62) -> Iterator[tuple[range, Traits]]:
     """The samples and the traits of each stretch. An unknown speed is taken to be a usual one."""
     rpm = ASSUMED_RPM if math.isnan(rpm) else rpm
     starts, length = stretches(len(signal), signal.wanted_rate, rpm)
-    chosen, turns = evenly(starts.tolist(), most), length / signal.wanted_rate * rpm / 60
+    chosen, turns = thinned(starts.tolist(), most), length / signal.wanted_rate * rpm / 60
     size = batch_size(len(chosen), length) if len(chosen) > MANY_STRETCHES else 1  # or compiling costs more
     for first in range(0, len(chosen), size):
         batch = chosen[first : first + size]
@@ -53,7 +49,8 @@ def _measure(corpus: Corpus, sources: tuple[str, ...], use_rpm: bool) -> dict[st
     use_rpm = use_rpm and not any(math.isnan(recording.rpm) for recording in labelled)
     rows = []
     for label, name in enumerate(corpus.classes):
-        for recording in evenly([recording for recording in labelled if recording.label == name], KEPT_RECORDINGS):
+        of_class = [recording for recording in labelled if recording.label == name]
+        for recording in thinned(of_class, KEPT_RECORDINGS):
             rate, rpm = recording.sample_rate, recording.rpm if use_rpm else math.nan
             found = measured(Resampled(recording.signal, rate, rate), rpm, KEPT_STRETCHES)
             rows += [(*one[: len(COMPARED)], label, rpm, recording.orders) for _, one in found]

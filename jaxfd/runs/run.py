@@ -23,6 +23,7 @@ from jaxfd.nn.catalogue import architecture
 from jaxfd.options import built
 from jaxfd.runs.recipe import Recipe, trainer_of
 from jaxfd.runs.record import RunRecord
+from jaxfd.runs.reference import reference_arrays
 from jaxfd.training.data import TrainingData
 from jaxfd.training.trainer import Stream, Trainer, stream_key
 
@@ -57,6 +58,9 @@ class Run:
 
     def windows(self) -> TaskWindows:
         return task_windows(self.corpus, self.task, self.front_end, self.record.split_options, self.record.seed)
+
+    def reference_arrays(self) -> dict[str, np.ndarray]:
+        return reference_arrays(self.corpus, self.task.sources, self.record.settings["speed"] == "rpm")
 
     def training_data(self, windows: TaskWindows, encode: bool = True) -> TrainingData:
         """What the method may see. This is where the target's labels are left behind."""

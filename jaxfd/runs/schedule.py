@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import jax
 
+from jaxfd.groups import grouped
 from jaxfd.methods.classical.svm import Classical
 from jaxfd.runs.batch import Member, train_batch
 from jaxfd.runs.classical import fit_classical
@@ -20,11 +21,13 @@ from jaxfd.runs.run import Run
 from jaxfd.runs.scoring import Finished, Scorer
 from jaxfd.training import checkpoints, sweep
 from jaxfd.training.data import TrainingData
+from jaxfd.training.outputs import compile_outputs
+from jaxfd.training.program import Program, Seeded, Shapes
 from jaxfd.training.trainer import State, Stream
 
 
 class Group(NamedTuple):
-    shapes: sweep.Shapes | None  # classical methods need no program
+    shapes: Shapes | None  # classical methods need no program
     runs: list[Run]
 
 
@@ -37,16 +40,13 @@ def by_program(runs: Sequence[Run]) -> list[Group]:
         cut = run.corpus, run.task, split, run.front_end, sees, run.record.seed if split.split == "bearing" else None
         if cut not in known:
             known[cut] = _data_shapes(run)
-        shapes = sweep.Shapes.of(sweep.Seeded.of(0, run.trainer), known[cut]) if run.trainer else None
+        shapes = Shapes.of(Seeded.of(0, run.trainer), known[cut]) if run.trainer else None
         groups[shapes, run.record.value("steps")].append(run)
     return [Group(shapes, list(itertools.chain(*_by_training(runs)))) for (shapes, _), runs in groups.items()]
 
 
 def _by_training(runs: Iterable[Run]) -> list[list[Run]]:
-    together = defaultdict(list)
-    for run in runs:
-        together[run.training].append(run)
-    return list(together.values())
+    return list(grouped(runs, lambda run: run.training).values())
 
 
 def _data_shapes(run: Run) -> TrainingData:
@@ -85,7 +85,7 @@ def _train_group(
 ) -> Iterator[Finished]:
     """The width depends on the whole group, finished runs included, so a resumed sweep rounds as before."""
 
-    def train_the_rest(program: sweep.Program) -> Iterator[Finished]:
+    def train_the_rest(program: Program) -> Iterator[Finished]:
         trainings = _by_training(pending.values())
         for start in range(0, len(trainings), program.width):
             members = [Member.of(run) for runs in trainings[start : start + program.width] for run in runs]
@@ -93,9 +93,18 @@ def _train_group(
                 del pending[finished.record.key]
                 yield finished
 
+    def prepare_scoring(program: Program) -> None:
+        run, variables = next(iter(pending.values())), program.state_shape.variables()
+        assert run.trainer is not None
+        one = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape[1:], leaf.dtype), variables)
+        compile_outputs(run.trainer.network, run.front_end, one)
+        run.reference_arrays()
+
     assert group.shapes is not None
     steps, count = group.runs[0].record.settings["steps"], len(_by_training(group.runs))
-    return sweep.within_memory(train_the_rest, group.shapes, count, steps, width, observer.note)
+    return sweep.within_memory(
+        train_the_rest, group.shapes, count, steps, width, observer.note, while_compiling=prepare_scoring
+    )
 
 
 def _fit_classical(run: Run) -> Finished:
@@ -108,9 +117,7 @@ def _fit_classical(run: Run) -> Finished:
     return finished._replace(record=dataclasses.replace(finished.record, train_seconds=seconds))
 
 
-def _resume_or_start(
-    program: sweep.Program, members: list[Member], keeper: Keeper, observer: Observer
-) -> Iterator[Finished]:
+def _resume_or_start(program: Program, members: list[Member], keeper: Keeper, observer: Observer) -> Iterator[Finished]:
     """A kill between two runs' checkpoints leaves them at different steps; those then go one after the other."""
     by_step: dict[int, list[tuple[Member, Any]]] = defaultdict(list)
     for member in members:

@@ -45,9 +45,9 @@ def estimate(values: Sequence[float]) -> Estimate | None:
     >>> [round(number, 2) for number in estimate([90, 92, 94])]
     [92.0, 4.97, 3]
     """
-    from scipy.special import stdtrit
-
     if len(values) < 2:
         return Estimate(values[0], None, 1) if values else None
+    from scipy.special import stdtrit
+
     margin = stdtrit(len(values) - 1, 0.975) * np.std(values, ddof=1) / np.sqrt(len(values))
     return Estimate(float(np.mean(values)), float(margin), len(values))

@@ -7,16 +7,17 @@ import numpy as np
 
 from jaxfd.datasets.windows import TaskWindows, joined
 from jaxfd.frontends.windows import Windows
+from jaxfd.groups import evenly
 from jaxfd.runs import scores
 from jaxfd.runs.label_free import Outputs, label_free_scores
 from jaxfd.runs.record import OK, RunRecord
-from jaxfd.runs.reference import reference_arrays
 from jaxfd.runs.run import Run
 from jaxfd.runs.trained import Trained, Weights, stored_weights
 from jaxfd.training.trainer import Stream
 
 KEPT_FEATURES = 256  # windows of each domain whose features are kept for the report
 KEPT_SAMPLES = 2048  # of one window of each class, likewise
+CURVE_WINDOWS = 256  # of the test windows, for the points of a learning curve before its last
 MOST_SCORED = 1024  # windows of each domain that the label-free scores use
 
 
@@ -30,10 +31,6 @@ class Finished(NamedTuple):
 
 def diverged(record: RunRecord) -> Finished:
     return Finished(dataclasses.replace(record, status=f"diverged by step {record.steps}"), {}, {})
-
-
-def _spread(count: int, most: int = KEPT_FEATURES) -> np.ndarray:
-    return np.linspace(0, count - 1, min(most, count)).astype(int)
 
 
 def _outputs_of_each(trained: Trained, first: np.ndarray, second: np.ndarray) -> tuple[Outputs, Outputs]:
@@ -50,11 +47,11 @@ class Scorer:
         source, self.run = joined(windows.sources), run
         self.classes, self.labels = len(run.record.classes), windows.test.labels
         self.examples = source.rows(np.unique(source.labels, return_index=True)[1])
-        kept = source.rows(_spread(len(source.labels)))
+        kept = source.rows(evenly(len(source.labels), KEPT_FEATURES))
         self.source, self.source_labels = run.front_end.rows(kept.windows), kept.labels
         self.test = self._noisy_rows(Stream.TEST_NOISE, windows.test.windows)
-        self.unseen = windows.unseen.rows(_spread(len(windows.unseen.labels), MOST_SCORED))
-        self.unlabelled = windows.target.windows.rows(np.arange(min(len(windows.target.labels), MOST_SCORED)))
+        self.unseen = windows.unseen.rows(evenly(len(windows.unseen.labels), MOST_SCORED))
+        self.unlabelled = windows.target.windows.rows(slice(MOST_SCORED))
 
     def _noisy_rows(self, stream: Stream, windows: Windows) -> np.ndarray:
         return self.run.front_end.test_rows(self.run.key(stream), windows) if len(windows.values) else self.source[:0]
@@ -62,7 +59,7 @@ class Scorer:
     def _label_free(self, trained: Trained, source: Outputs, test: Outputs) -> dict[str, float]:
         """From the target's training windows, so that a choice never sees the test's. With no split they are alike."""
         if not len(self.unseen.labels):
-            target = Outputs(*(part[_spread(len(part), MOST_SCORED)] for part in test))
+            target = Outputs(*(part[evenly(len(part), MOST_SCORED)] for part in test))
             return label_free_scores(source, target, source, self.unseen.labels)
         rows = self.run.front_end.rows(self.unseen.windows), self._noisy_rows(Stream.TARGET_NOISE, self.unlabelled)
         unseen, target = _outputs_of_each(trained, *rows)
@@ -71,15 +68,16 @@ class Scorer:
         return label_free_scores(source, target, unseen, self.unseen.labels)
 
     def accuracy(self, trained: Trained) -> float | None:
-        if not (self.labels >= 0).any():
+        if not len(known := np.flatnonzero(self.labels >= 0)):
             return None
-        return scores.accuracy(scores.confusion(self.labels, trained.outputs(self.test)[0].argmax(1), self.classes))
+        some = known[evenly(len(known), CURVE_WINDOWS)]
+        return float(np.mean(trained.outputs(self.test[some])[0].argmax(1) == self.labels[some]))
 
     def finish(self, record: RunRecord, trained: Trained) -> Finished:
         source, test = _outputs_of_each(trained, self.source, self.test)
         if not (np.isfinite(source.probs).all() and np.isfinite(test.probs).all()):
             return diverged(record)
-        kept, front_end = _spread(len(self.test)), self.run.front_end
+        kept, front_end = evenly(len(self.test), KEPT_FEATURES), self.run.front_end
         samples = {
             "source_features": source.features.astype(np.float32),
             "source_labels": self.source_labels,
@@ -87,7 +85,7 @@ class Scorer:
             "target_labels": self.labels[kept],
             "windows": self.examples.windows.values[:, :KEPT_SAMPLES],
             "window_labels": self.examples.labels,
-            **reference_arrays(self.run.corpus, self.run.task.sources, record.settings["speed"] == "rpm"),
+            **self.run.reference_arrays(),
         }
         if front_end.uses_rpm:
             samples["reference_rows"] = np.concatenate([self.source[::2], self.test[kept[::2]]]).astype(np.float16)

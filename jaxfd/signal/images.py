@@ -174,6 +174,7 @@ IMAGES = {
 def resized(images: Array, size: int) -> Array:
     """`jax.image.resize` with antialiased linear weights, as two products that never transpose the large image."""
     side = images.shape[-1]
-    with jax.ensure_compile_time_eval():
-        weights = jax.image.resize(jnp.eye(side), (side, size), "linear")
+    distances = np.arange(side)[:, None] + 0.5 - (np.arange(size) + 0.5) * side / size
+    triangle = np.maximum(1 - np.abs(distances) / max(side / size, 1), 0)
+    weights = (triangle / triangle.sum(0)).astype(images.dtype)
     return jnp.broadcast_to(weights.T, (*images.shape[:-2], size, side)) @ (images @ weights)

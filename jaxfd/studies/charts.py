@@ -9,12 +9,13 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
 
+from jaxfd.groups import grouped
 from jaxfd.runs.record import RunRecord, variant_text
 from jaxfd.studies.figures import MOST_PANELS, Drawn, legend, series_name, with_panels
 from jaxfd.studies.looks import Looks
 from jaxfd.studies.matrix import Ranking
 from jaxfd.studies.significance import LEVEL
-from jaxfd.studies.summary import Row, grouped, summarise
+from jaxfd.studies.summary import Row, summarise
 
 MOST_SERIES = 20
 ACCURACY = "target accuracy (%)"

@@ -12,12 +12,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from jaxfd.frontends.waveforms import IMAGE_POINTS
+from jaxfd.groups import grouped
 from jaxfd.io.pictures import legible
 from jaxfd.runs.record import RunRecord, variant_text
 from jaxfd.signal.images import IMAGES
 from jaxfd.signal.spectra import standardised
 from jaxfd.studies.looks import numbered_colour
-from jaxfd.studies.summary import Row, grouped
+from jaxfd.studies.summary import Row
 
 Drawn = Iterator[tuple[str, str, Figure]]
 Samples = Callable[[RunRecord], dict[str, np.ndarray]]

@@ -9,6 +9,7 @@ import numpy as np
 
 from jaxfd.errors import InputError, Note, warn
 from jaxfd.files import write_atomically
+from jaxfd.groups import grouped
 from jaxfd.io.page import Picture, write_page
 from jaxfd.io.pictures import picture, rendered, styled
 from jaxfd.io.tables import Table, latex, markdown
@@ -20,7 +21,6 @@ from jaxfd.studies.comparison import Comparison
 from jaxfd.studies.looks import Looks
 from jaxfd.studies.matrix import Matrix
 from jaxfd.studies.results import Results
-from jaxfd.studies.summary import grouped
 
 
 def write_study_report(

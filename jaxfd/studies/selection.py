@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxfd.groups import grouped
 from jaxfd.runs.label_free import HIGHER_IS_BETTER
 from jaxfd.runs.record import OK, RunRecord, Variant
-from jaxfd.studies.summary import grouped
 
 ORACLE = "oracle"
 # These pose the problem. Choosing among them would only find the easiest.

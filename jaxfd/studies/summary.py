@@ -2,21 +2,18 @@
 
 import dataclasses
 import functools
-from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from jaxfd.datasets.skew import healthy_class
+from jaxfd.groups import grouped
 from jaxfd.methods.catalogue import SOURCE_ONLY
 from jaxfd.runs.record import OK, RunRecord, Variant
 from jaxfd.runs.scores import Estimate, estimate, false_alarms, fault_recall
 from jaxfd.studies.published import published_accuracy
 from jaxfd.studies.significance import holm, paired_p
-
-Item = TypeVar("Item")
-Key = TypeVar("Key")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -34,13 +31,6 @@ class Row:
     failures: list[str]
     is_mean: bool = False
     p_value: float | None = None  # of the gain; in a summary, with Holm's correction among the rows of its task
-
-
-def grouped(results: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
-    groups = defaultdict(list)
-    for result in results:
-        groups[key(result)].append(result)
-    return dict(groups)
 
 
 def _score(result: RunRecord) -> float | None:

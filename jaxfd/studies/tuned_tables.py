@@ -4,13 +4,14 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from jaxfd.groups import grouped
 from jaxfd.io.tables import Table
 from jaxfd.runs.label_free import MEANINGS
 from jaxfd.runs.record import RunRecord, variant_text
 from jaxfd.studies import tables
 from jaxfd.studies.comparison import Comparison
 from jaxfd.studies.selection import ORACLE, choices, chosen_runs, condition, losses_to_the_oracle
-from jaxfd.studies.summary import Row, grouped, summarise
+from jaxfd.studies.summary import Row, summarise
 
 ORACLE_NOTE = "The oracle chooses by the target's own test labels. It is a ceiling, not a result."
 

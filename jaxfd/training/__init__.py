@@ -1,1 +1,1 @@
-"""The one loop: a pure `init` and `step` (`trainer`), many runs at once (`sweep`), and `jaxfd.train` (`arrays`)."""
+"""The one loop: a pure `init` and `step` (`trainer`), many runs at once (`program`), and `jaxfd.train` (`arrays`)."""

@@ -24,6 +24,7 @@ from jaxfd.training.data import TrainingData, checked_rows
 from jaxfd.training.needs import note_single_source
 from jaxfd.training.optimisers import Scheduled
 from jaxfd.training.outputs import outputs
+from jaxfd.training.program import Program, Seeded, Shapes, one_run, stacked
 from jaxfd.training.trainer import ADAM, State, Stream, Trainer, stream_key, trainable
 
 MOST_CLASSES = 100_000
@@ -63,8 +64,8 @@ class Runs:
         except AssertionError:
             raise InputError(f"rows must have the shape {self.row_shape}, not {windows.values.shape[1:]}") from None
         inputs, variables = front_end.rows(windows), self.state.variables()
-        each = [sweep.one_run(variables, slot) for slot in range(len(self.seeds))]
-        return sweep.stacked([outputs(self.trainer.network, front_end, one, inputs) for one in each])
+        each = [one_run(variables, slot) for slot in range(len(self.seeds))]
+        return stacked([outputs(self.trainer.network, front_end, one, inputs) for one in each])
 
 
 def _as_windows(name: str, rows: ArrayLike | Windows) -> Windows:
@@ -111,7 +112,7 @@ def train(
         seeds: how many, or which.
         domains: `[rows]`, which source each row is from, for methods that tell sources apart.
         front_end: scaling, noise, shifts or an encoding, from `jaxfd.front_end`.
-        width: runs trained at once. By default 1 on a CPU, and up to 32 on a GPU.
+        width: runs trained at once. By default 1 for each core, or up to 32 on a GPU.
         options: `steps` (500), `batch` (32), `adapt_batch` (as `batch`), `adapt_weight` (1), `ramp` ("sigmoid"),
             `label_noise` and `label_smoothing` (0), unless the method has defaults of its own.
     """
@@ -133,7 +134,7 @@ def train(
         check_rows_stay_apart(Static(Own(network)), encoded.shape[1:], encoded.dtype)
     note_single_source(method, 1 if domains is None else len(np.unique(np.asarray(domains))), warn)
 
-    state, losses = sweep.stacked(_trained(trainer, data, chosen, width))
+    state, losses = stacked(_trained(trainer, data, chosen, width))
     runs = Runs(trainer, chosen, state, losses, windows.values.shape[1:])
     if runs.diverged.any():
         warn(f"seeds {np.array(chosen)[runs.diverged].tolist()} diverged, and give NaN: lower the learning rate")
@@ -142,22 +143,21 @@ def train(
 
 def _trained(trainer: Trainer, data: TrainingData, seeds: list[int], width: int | None) -> list[tuple[State, Any]]:
     """Each seed's last state and losses."""
-    runs, steps = [sweep.Seeded.of(seed, trainer) for seed in seeds], trainer.loop.steps
+    runs, steps = [Seeded.of(seed, trainer) for seed in seeds], trainer.loop.steps
     done: list[tuple[State, Any]] = []
 
-    def train_the_rest(program: sweep.Program) -> Iterator[tuple[State, Any]]:
-        placed_data = jax.device_put(data, program.data_sharding)
+    def train_the_rest(program: Program) -> Iterator[tuple[State, Any]]:
+        shared = program.shared(data)
         while batch := runs[len(done) :][: program.width]:
             placed, history = program.placed(batch), []
-            state = program.init(placed, placed_data)
+            states = program.init(placed, shared)
             for _ in range(steps // program.steps):
-                state, terms = program.advance(state, placed, placed_data)
+                states, terms = program.advance(states, placed, shared)
                 history.append(terms)
-            results = jax.device_get(state), jax.tree.map(np.transpose, sweep.stacked(history))
-            for slot in range(len(batch)):
-                yield jax.tree.map(lambda leaf, slot=slot: leaf[slot], results)
+            losses = jax.tree.map(np.transpose, stacked(history))
+            yield from ((program.one_run(states, slot), one_run(losses, slot)) for slot in range(len(batch)))
 
-    shapes = sweep.Shapes.of(runs[0], data)
+    shapes = Shapes.of(runs[0], data)
     for result in sweep.within_memory(train_the_rest, shapes, len(runs), steps, width, warn, shared_data=True):
         done.append(result)
     return done

@@ -23,7 +23,7 @@ from jaxfd.training.arrays import checked_seeds, train
 from jaxfd.training.optimisers import Scheduled
 from jaxfd.training.options import ADAM_RATE
 from jaxfd.training.outputs import outputs
-from jaxfd.training.sweep import one_run
+from jaxfd.training.program import one_run
 from jaxfd.training.trainer import trainable
 
 TARGET = -1

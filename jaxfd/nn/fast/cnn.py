@@ -27,6 +27,8 @@ class FastCNN(CNN):
 
     @nn.compact
     def __call__(self, windows: Array, train: bool, edit: Edit | None = None) -> Array:
+        if self.is_initializing():  # only the parameters are wanted, and the plain form is quicker to trace
+            return super().__call__(windows, train, edit)
         layers = [BlockConv(self.filters, self.taps, name=f"conv{layer}") for layer in range(2 * self.depth)]
         signal = Blocked.of(windows.reshape(-1, windows.shape[-1], 1), self.taps, self.depth)
         for stage, (first, second) in enumerate(zip(layers[::2], layers[1::2], strict=True)):

@@ -1,4 +1,4 @@
-"""A 'SAME' 1-D convolution as three matrix products: a DFT of each block, a channel mix, the inverse DFT.
+"""A 'SAME' 1-D convolution as three matrix products: a transform of each block, a channel mix, the inverse.
 
 A long filter then costs a third of the arithmetic, and under `vmap` the products stay batched products,
 where `lax.conv` turns into a slow grouped convolution. Signals keep the layout
@@ -12,8 +12,17 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.typing import DTypeLike
 
-from jaxfd.nn.fast.products import barrier, transformed
+from jaxfd.nn.fast.products import barrier, is_exact, product, transformed
+from jaxfd.nn.fast.schemes import by_dft, by_polynomials
+
+LONGEST_SHORT_FILTER = 3
+SHORT_FILTER_BLOCK = 6  # at the last stage, where it is one whole tile
+
+
+def _is_short(taps: int, dtype: DTypeLike) -> bool:
+    return taps <= LONGEST_SHORT_FILTER and is_exact(dtype)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -38,6 +47,8 @@ class Blocked:
         # A block must hold its neighbour's halo even at the last convolution.
         least = -(-max(taps // 2, 1) * max(unit // 2, 1) // unit) * unit
         size = min(range(least, least + 32 * unit + 128, unit), key=cost)
+        if _is_short(taps, signals.dtype):
+            size = min(SHORT_FILTER_BLOCK * max(unit // 2, 1), -(-length // unit) * unit)
         padded = jnp.pad(barrier(signals), ((0, 0), (0, -length % size), (0, 0)))
         values = padded.reshape(batch, -1, size, channels).transpose(2, 3, 1, 0).reshape(size, channels, -1)
         return cls(barrier(values), batch, length)
@@ -65,16 +76,17 @@ class Blocked:
         taps, channels, filters = kernel.shape
         size, _, columns = self.values.shape
         padded = barrier(self._with_halo(taps))
-        if channels == 1:  # nothing to mix, so the direct sum is cheaper
-            patches = padded[:, 0][np.arange(size)[:, None] + np.arange(taps)]
-            result = jnp.broadcast_to(kernel[:, 0].T, (size, filters, taps)) @ patches
+        if channels == 1 or taps == 1:  # the direct sum is cheaper
+            patches = padded if taps == 1 else padded[:, 0][np.arange(size)[:, None] + np.arange(taps)]
+            weights = kernel.reshape(-1, filters).T
+            result = product(jnp.broadcast_to(weights, (size, *weights.shape)), patches)
         else:
-            forward, inverse = _dft_pair(len(padded), size)
-            real, imaginary = jnp.einsum("frt,tio->rfoi", forward[:, :, :taps], kernel).astype(kernel.dtype)
-            conjugate_product = jnp.block([[real, imaginary], [-imaginary, real]])
-            spectrum = transformed(forward.reshape(-1, len(padded)), padded.reshape(len(padded), -1))
-            mixed = conjugate_product @ spectrum.reshape(len(forward), 2 * channels, columns)
-            result = transformed(inverse, mixed.reshape(2 * len(forward), -1)).reshape(size, filters, columns)
+            scheme = (by_polynomials if _is_short(taps, kernel.dtype) else by_dft)(size, taps)
+            groups = len(scheme.from_kernel)
+            mix = jnp.einsum("grst,tio->grosi", scheme.from_kernel.astype(np.float32), kernel).astype(kernel.dtype)
+            spectrum = transformed(scheme.forward, padded.reshape(len(padded), -1)).reshape(groups, -1, columns)
+            mixed = product(mix.reshape(groups, -1, spectrum.shape[1]), spectrum)
+            result = transformed(scheme.inverse, mixed.reshape(len(scheme.forward), -1)).reshape(size, filters, columns)
         return dataclasses.replace(self, values=barrier(result) + bias[:, None])
 
     def relu(self) -> Self:
@@ -84,20 +96,6 @@ class Blocked:
         """ReLU, then the larger of each two positions."""
         pairs = self.values.reshape(-1, 2, *self.values.shape[1:])
         return dataclasses.replace(self, values=_rectified_max(pairs), length=self.length // 2)
-
-
-def _dft_pair(length: int, kept: int) -> tuple[np.ndarray, np.ndarray]:
-    """A real DFT `[bin, real or imaginary, position]`, and its inverse for the first `kept` positions.
-
-    Its bins lie halfway between the usual ones. That negates only what wraps round, which is never kept, and it
-    leaves no bin without an imaginary part, so the matrix is square and a GPU's tiles divide it.
-    """
-    bins = np.arange((length + 1) // 2) + 0.5
-    angle = 2 * np.pi * np.outer(bins, np.arange(length)) / length
-    forward = np.stack([np.cos(angle), -np.sin(angle)], axis=1)
-    copies = np.where(2 * bins == length, 1, 2)  # the other bins stand for their conjugates too
-    inverse = (forward * copies[:, None, None] / length)[:, :, :kept].reshape(-1, kept).T
-    return forward.astype(np.float32), inverse.astype(np.float32)
 
 
 @jax.custom_vjp

@@ -7,12 +7,13 @@ of whole pixels followed by matrix products, in Winograd's form where that saves
 
 import functools
 
+import jax
 import numpy as np
 from jax import Array
 
-from jaxfd.backend import on_cpu
 from jaxfd.nn.fast.pixels import max_of, patch_places, take
-from jaxfd.nn.fast.products import transformed
+from jaxfd.nn.fast.products import is_exact, product, transformed
+from jaxfd.nn.fast.schemes import winograd_matrices
 from jaxfd.nn.resnet import Forms, plain_conv
 
 
@@ -21,11 +22,11 @@ def cudnn_conv(maps: Array, kernel: Array, stride: int) -> Array:
     return (product_conv if maps.shape[-1] == 1 else plain_conv)(maps, kernel, stride)
 
 
+@functools.partial(jax.jit, static_argnames="stride")  # layers of one shape are then traced once
 def product_conv(maps: Array, kernel: Array, stride: int) -> Array:
     side, _, batch, channels = maps.shape
     taps, filters = len(kernel), kernel.shape[-1]
-    # Winograd's form magnifies rounding, so it needs true float32 products, which a GPU's are not.
-    if taps == 3 and stride == 1 and side > 1 and on_cpu() and maps.dtype != "bfloat16":
+    if taps == 3 and stride == 1 and side > 1 and is_exact(maps.dtype):
         return _winograd(maps, kernel)
     count = -(-side // stride)
     pixels = maps.reshape(-1, batch, channels)
@@ -36,7 +37,7 @@ def product_conv(maps: Array, kernel: Array, stride: int) -> Array:
         patches = pixels
     else:
         patches = take(pixels, places.T).swapaxes(1, 2)
-    result = patches.reshape(-1, taps * taps * channels) @ kernel.reshape(-1, filters)
+    result = product(patches.reshape(-1, taps * taps * channels), kernel.reshape(-1, filters))
     return result.reshape(count, count, batch, filters)
 
 
@@ -45,28 +46,16 @@ def _winograd(maps: Array, kernel: Array) -> Array:
     side, _, batch, channels = maps.shape
     tile = min(side, 4)
     count = -(-side // tile)
-    to_output, from_kernel, from_input = _winograd_matrices(tile)
+    to_output, from_kernel, from_input = (np.kron(matrix, matrix) for matrix in winograd_matrices(tile, 3))
     points = len(from_input)
     patches = take(maps.reshape(-1, batch, channels), patch_places(side, tile + 2, tile, count, 1))
     signal = transformed(from_input, patches.reshape(points, -1)).reshape(points, -1, channels)
     weights = transformed(from_kernel, kernel.reshape(9, -1)).reshape(points, channels, -1)
-    tiles = transformed(to_output, (signal @ weights).reshape(points, -1)).reshape(-1, batch, kernel.shape[-1])
+    tiles = transformed(to_output, product(signal, weights).reshape(points, -1)).reshape(-1, batch, kernel.shape[-1])
     if count * side == tile:
         return tiles.reshape(side, side, batch, -1)
     order = np.arange(len(tiles)).reshape(tile, tile, count, count).transpose(2, 0, 3, 1).reshape(count * tile, -1)
     return take(tiles, order[:side, :side])
-
-
-@functools.cache
-def _winograd_matrices(tile: int) -> tuple[np.ndarray, ...]:
-    """The output, kernel and input transforms, by evaluating polynomials at a few points and at infinity."""
-    points = [0, 1, -1, 2, -0.5][: tile + 1]
-
-    def evaluate(terms: int) -> np.ndarray:
-        return np.vstack([np.vander(points, terms, increasing=True), np.eye(terms)[-1]])
-
-    in_one_dimension = evaluate(tile).T, evaluate(3), np.linalg.inv(evaluate(tile + 2)).T
-    return tuple(np.kron(matrix, matrix).astype(np.float32) for matrix in in_one_dimension)
 
 
 def max_pool(maps: Array) -> Array:

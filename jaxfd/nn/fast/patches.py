@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxfd.nn.fast.products import barrier
+from jaxfd.nn.fast.products import barrier, product
 
 
 def patch_conv(maps: Array, kernel: Array, stride: int, padding: str) -> Array:
@@ -17,4 +17,5 @@ def patch_conv(maps: Array, kernel: Array, stride: int, padding: str) -> Array:
     reach = taps // stride
     length = len(frames) - reach + 1
     patches = jnp.concatenate([barrier(frames)[start : start + length] for start in range(reach)], axis=-1)
-    return (barrier(patches).reshape(length * batch, -1) @ kernel.reshape(-1, filters)).reshape(length, batch, filters)
+    result = product(barrier(patches).reshape(length * batch, -1), kernel.reshape(-1, filters))
+    return result.reshape(length, batch, filters)
