@@ -14,7 +14,7 @@ import submitit  # noqa: F401  # importing it closes existing log handlers, so i
 from jaxfd.cli import process
 from jaxfd.cli.main import main
 
-QUICK_COMPILES = "--xla_backend_optimization_level=0"
+QUICK_COMPILES = "--xla_backend_optimization_level=0 --xla_cpu_parallel_codegen_split_count=1"
 if importlib.metadata.version("jaxlib").startswith("0.10."):  # later ones refuse this flag
     QUICK_COMPILES += " --xla_cpu_use_fusion_emitters=false"
 
