@@ -88,12 +88,9 @@ def test_one_outlier_under_the_median(outlier):
     assert mmd_test(KEY, x, y, bandwidth="median", permutations=99).p_value == pytest.approx(0.01)
 
 
-ROUGH_SUM = pytest.mark.xfail(jax.__version_info__ >= (0, 12), reason="its float32 sum is about 6% off at this step")
-
-
-@pytest.mark.parametrize("step", [1e-3, pytest.param(1e-3 / 8, marks=ROUGH_SUM)])
-def test_the_energy_distance_to_a_near_copy_and_its_gradient(step):
-    x = np.float32(np.random.default_rng(0).normal(size=(200, 64)))
+@pytest.mark.parametrize(("step", "rows"), [(1e-3, 200), (1e-3 / 8, 200), (1e-3, 600)])
+def test_the_energy_distance_to_a_near_copy_and_its_gradient(step, rows):
+    x = np.float32(np.random.default_rng(0).normal(size=(rows, 64)))
     y = x + np.float32(step * np.random.default_rng(1).normal(size=x.shape))
     options = {"kernel": "energy", "bandwidth": [1.0]}
     value, gradient = jax.jit(jax.value_and_grad(functools.partial(mk_mmd, **options)))(x, y)
