@@ -13,7 +13,7 @@ from jaxfd.io import pieces, signals
 from jaxfd.io.formats import delimited
 from jaxfd.io.manifest import read_manifest
 from jaxfd.io.pieces import Resampled
-from jaxfd.io.signals import read_signal
+from jaxfd.io.signals import read_signal, read_signals
 from tests.support import write_mat73, write_paderborn
 
 RATE = 51_200
@@ -240,3 +240,29 @@ def test_pieces_are_parts_of_the_one_resampled_signal(rate, up, down, monkeypatc
     assert len(windows) == 40_000 * up // down // 101 + 1
     expected = np.r_[whole[: 101 * (len(windows) - 1)], whole[-101:]].reshape(windows.shape)
     np.testing.assert_allclose(np.diff(windows)[1:, :80], np.diff(expected)[1:, :80], atol=2e-4)
+
+
+@pytest.mark.parametrize("gap", [None, 700, 1999, 2000, 2001, 5900, "slower"])
+def test_a_long_recordings_times_are_checked_in_pieces(monkeypatch, tmp_path, gap):
+    monkeypatch.setattr("jaxfd.io.rates.PIECE", 2500)
+    monkeypatch.setattr("jaxfd.io.rates.OVERLAP", 500)
+    monkeypatch.setattr("jaxfd.io.signals.MOST_BESIDE_TIMES", 1000)
+    steps, signal = np.ones(6000), np.random.default_rng(0).normal(size=6000).round(5)
+    if gap == "slower":
+        steps[4000:] = 1.2
+    elif gap:
+        steps[gap] = 2
+    np.savetxt(path := tmp_path / "long.csv", np.c_[steps.cumsum() / 12800, signal], "%.6f", ",", header="time,x")
+    if gap:
+        with pytest.raises(InputError, match="not evenly spaced" if gap == "slower" else f"before sample {gap + 1:,}"):
+            read_signal(path)
+    else:
+        values, rate = read_signal(path)
+        assert (values.tolist(), rate) == (signal.tolist(), pytest.approx(12800, rel=1e-5))
+
+
+def test_rows_that_grow_longer_do_not_pass_for_more_than_the_limit(tmp_path):
+    (path := tmp_path / "long.csv").write_text("x\n" + "1\n2\n" * 40_000 + "1.2345678\n" * 80_000)
+    assert len(read_signals(path, sample_rate=1000, most_samples=160_000)[0].values) == 160_000
+    with pytest.raises(InputError, match="over 80,000 samples"):
+        read_signals(path, sample_rate=1000, most_samples=80_000)

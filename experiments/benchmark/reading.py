@@ -30,8 +30,11 @@ def reading(args: argparse.Namespace) -> Table:
         with tempfile.TemporaryDirectory() as scratch:
             table.to_csv(path := Path(scratch, "signal.csv"), sep=separator, decimal=decimal, index=False)
             theirs = functools.partial(pd.read_csv, path, sep=separator, decimal=decimal, usecols=["time", "x0"])
+            whole = functools.partial(theirs, usecols=None)
             contenders = {"jaxfd": functools.partial(jaxfd.read_signal, path, "x0"), "pandas": theirs}
-            times = race(contenders | {"pyarrow": functools.partial(theirs, engine="pyarrow")}, args.rounds)
+            contenders |= {"pyarrow": functools.partial(theirs, engine="pyarrow"), "all": whole}
+            times = race(contenders, args.rounds)
         ratio = times["pandas"].steady / times["jaxfd"].steady
         rows.append([name, *(milliseconds(timing.steady) for timing in times.values()), f"{ratio:.1f}x"])
-    return Table("Reading 100 MB, ms", ["file", "jaxfd", "pandas", "pandas on Arrow", "against pandas"], rows, [])
+    header = ["file", "jaxfd", "pandas", "pandas on Arrow", "pandas, all columns", "against pandas"]
+    return Table("Reading 100 MB, ms", header, rows, [])

@@ -2,6 +2,7 @@
 
 import math
 import re
+import statistics
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from jaxfd.errors import InputError
 LOWEST_RATE, HIGHEST_RATE = 100, 1e7  # that the commands take. A number with no unit is a rate only within them.
 RATE_TOLERANCE = 0.01
 BLOCK = 32  # times, whose middle one stands for them all
+PIECE, OVERLAP = 2**22, 2**12  # times that are checked at once, and those before them that are checked again
 
 _RATE = r"(sampl(e|ing)|scan|acquisition)(rate|freq(uency)?)|fs|sr|sps|fsamp|abtast(rate|frequenz)"
 _STEP = r"(sampl(e|ing)|time)(interval|period|step)|dt|delta[tx]|(x|wf)increment"
@@ -80,6 +82,17 @@ def rates_in(line: str) -> list[Rate]:
 
 def clock_rate(name: str, times: np.ndarray, unit: float | None) -> list[Rate]:
     """The rate of a column of times, which may be rounded or jittery. `unit` is in seconds, if it is known."""
+    if len(times) <= PIECE:
+        return _piece_rate(name, times, unit, 0)
+    ends = np.linspace(0, len(times), len(times) // PIECE + 2).astype(int)
+    starts = np.maximum(ends[:-1] - OVERLAP, 0)
+    rates = [rate for a, b in zip(starts, ends[1:], strict=True) for rate in _piece_rate(name, times[a:b], unit, a)]
+    if not all(rate.agrees_with(rates[0].hertz) for rate in rates):
+        raise InputError(f"the times in {name} are not evenly spaced: they have the rates {_listed(rates)} Hz")
+    return [rates[0]._replace(hertz=statistics.median(rate.hertz for rate in rates))] if rates else []
+
+
+def _piece_rate(name: str, times: np.ndarray, unit: float | None, start: int) -> list[Rate]:
     steps = np.diff(times if times.dtype.kind == "f" else times.astype(np.int64))
     least, most = (float(steps.min()), float(steps.max())) if len(steps) else (0, 0)
     if not math.isfinite(most - least):
@@ -97,7 +110,7 @@ def clock_rate(name: str, times: np.ndarray, unit: float | None) -> list[Rate]:
         if len(firsts) == len(steps):
             firsts = np.arange(len(times) + 1)
         places, times = (firsts[:-1] + firsts[1:] - 1) / 2, times[firsts[:-1]].astype(np.float64) - times[0]
-        scatter, span = _scatter(name, places, times), times[-1] - times[0]
+        scatter, span = _scatter(name, start, places, times), times[-1] - times[0]
         step = span / (places[-1] - places[0])
     hertz, doubt = 1 / (step * (unit or 1)), 2 * scatter / span + 1e-9
     rounded = (round(hertz, digits) for digits in range(-2, 3))
@@ -110,7 +123,7 @@ def clock_rate(name: str, times: np.ndarray, unit: float | None) -> list[Rate]:
     ]
 
 
-def _scatter(name: str, places: np.ndarray, times: np.ndarray) -> float:
+def _scatter(name: str, start: int, places: np.ndarray, times: np.ndarray) -> float:
     """How far the times stray from even steps. Jitter and rounding come back to those, and after a gap they do not."""
     reach, size = max(len(places) // 8, 1), int(np.clip(len(places) // 8, 1, BLOCK))
     step = np.median((times[reach:] - times[:-reach]) / (places[reach:] - places[:-reach]))
@@ -126,7 +139,7 @@ def _scatter(name: str, places: np.ndarray, times: np.ndarray) -> float:
     allowed[[0, -1]] = 2 * allowed[[min(1, len(allowed) - 1), max(len(allowed) - 2, 0)]]
     if (jumps := np.abs(middles[2:] - middles[:-2]) > allowed).any():
         around = slice(first := max((int(jumps.argmax()) - 1) * size, 0), first + 4 * size)
-        sample = places[around][np.abs(np.diff(strays[around], prepend=strays[first])).argmax()]
+        sample = start + places[around][np.abs(np.diff(strays[around], prepend=strays[first])).argmax()]
         raise InputError(
             f"the times in {name} are not evenly spaced: samples are missing before sample {sample + 1:,.0f}"
         )

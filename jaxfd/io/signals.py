@@ -6,12 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxfd.errors import InputError
-from jaxfd.io.channels import ALSO, chosen, clock_of, sorted_out
+from jaxfd.io.channels import ALSO, Channel, chosen, clock_of, sorted_out
 from jaxfd.io.formats import Request, opened
-from jaxfd.io.rates import HIGHEST_RATE, LOWEST_RATE, agreed_rate, clock_rate
+from jaxfd.io.rates import HIGHEST_RATE, LOWEST_RATE, Rate, agreed_rate, clock_rate
 from jaxfd.io.text import decimal_mark
 
 MOST_BYTES, MOST_SAMPLES = 2**33, 2**31
+MOST_BESIDE_TIMES = 2**26  # samples; the times of a longer recording are read first, and let go
 
 
 class Signal(NamedTuple):
@@ -55,11 +56,11 @@ def read_signals(
         request.check_length(max(signal.length for signal in signals))
         own = [clock_of(signal, clocks) for signal in signals]
         needed = list({id(clock): clock for clock in own if clock}.values())
-        values = contents.load([*signals, *needed])
-    by_clock = {
-        id(clock): clock_rate(f"{clock.title()} of {path}", times, clock.time_unit())
-        for clock, times in zip(needed, values[len(signals) :], strict=True)
-    }
+        if max(signal.length for signal in signals) > MOST_BESIDE_TIMES:
+            by_clock, values = _rates(path, needed, contents.load(needed) if needed else []), contents.load(signals)
+        else:
+            values = contents.load([*signals, *needed])
+            by_clock = _rates(path, needed, values[len(signals) :])
     return [
         Signal(
             one.title(),
@@ -69,6 +70,13 @@ def read_signals(
         )
         for one, clock, samples in zip(signals, own, values, strict=False)
     ]
+
+
+def _rates(path: Path, clocks: list[Channel], times: list[np.ndarray]) -> dict[int, list[Rate]]:
+    return {
+        id(clock): clock_rate(f"{clock.title()} of {path}", own, clock.time_unit())
+        for clock, own in zip(clocks, times, strict=True)
+    }
 
 
 def names_several(channels: str) -> bool:

@@ -31,8 +31,7 @@ def delimited(request: Request, held: contextlib.ExitStack) -> Contents:
     if rows := _in_rows(request, head):
         return rows
     table = _Table(request, shape := layout(request.path, head, request.decimal))
-    lines = head.split("\n")
-    length = int(0.9 * request.path.stat().st_size / len(head.encode(encoding)) * (len(lines) - shape.start))
+    length = _least_rows(request.path, (head.count("\n") + 1 - shape.start) / len(head.encode(encoding)))
     channels = [
         Channel(
             shape.names.get(place, ""),
@@ -52,6 +51,15 @@ def delimited(request: Request, held: contextlib.ExitStack) -> Contents:
         )
 
     return Contents(channels, load, shape.doubt)
+
+
+def _least_rows(path: Path, in_each_byte: float) -> int:
+    """From how dense the rows are at the start, or at the end if times have grown longer there."""
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        file.seek(max(size - HEAD_BYTES, 0))
+        tail = file.read()
+    return int(0.9 * size * min(in_each_byte, (max(tail.count(b"\n"), tail.count(b"\r")) + 1) / len(tail)))
 
 
 def _in_rows(request: Request, head: str) -> Contents | None:
@@ -118,16 +126,16 @@ class _Table:
     def columns(self, blocks: Iterable[bytes], encoding: str, places: list[int]) -> list[np.ndarray]:
         # The first column is read too, since it tells a row of numbers from a total or a note.
         wanted, line, footer = list(dict.fromkeys([*places, self.first])), self.shape.start, list[tuple[int, str]]()
-        parts = {place: collections.deque[np.ndarray]() for place in places}
+        parts = {place: bytearray() for place in places}  # which grow in place, so that no column is held twice
         threads = min(pa.cpu_count(), 8)
         parsed = worked_ahead(lambda block: (block, *self._counted(block, wanted)), blocks, threads, 2 * threads)
         for block, lines, found in parsed:
             if found is None or footer:
                 found = self._line_by_line(block.decode(encoding, "replace"), line, wanted, footer)
             for place, values in zip(parts, found, strict=False):
-                parts[place].append(values)
+                parts[place] += np.ascontiguousarray(values, float).data
             line += lines
-        whole = {place: _joined(own) for place, own in parts.items()}
+        whole = {place: np.frombuffer(own) for place, own in parts.items()}
         return [numbers.past_midnight(whole[at]) if at in self.shape.clocks else whole[at] for at in places]
 
     def _counted(self, block: bytes, places: list[int]) -> tuple[int, list[np.ndarray] | None]:
@@ -217,12 +225,3 @@ def _blocks(path: Path, encoding: str, as_it_is: bool, start: int) -> Iterator[b
         collections.deque(itertools.islice(file, start), maxlen=0)
         while block := file.read(BLOCK_CHARACTERS) + file.readline():
             yield block if as_it_is else block.encode()
-
-
-def _joined(parts: collections.deque[np.ndarray]) -> np.ndarray:
-    """Each part is let go as it is copied, so that a long column is never held twice."""
-    whole, start = np.empty(sum(map(len, parts))), 0
-    while parts:
-        part = parts.popleft()
-        whole[start : start + len(part)], start = part, start + len(part)
-    return whole
