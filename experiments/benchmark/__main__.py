@@ -13,17 +13,23 @@ PARTS = {
     "limits": "limits",
     "noisy_step": "steps",
     "other_sizes": "steps",
-    "sweep": "steps",
     "mkdcan_step": "steps",
+    "noisy_sweep": "steps",
+    "mkdcan_sweep": "steps",
+    "methods": "steps",
+    "candidates": "candidates",
+    "train": "arrays",
     "encodings": "encodings",
     "mmd": "mmd",
     "mmd_median": "mmd",
     "mmd_permutations": "mmd",
     "reading": "reading",
     "commands": "commands",
+    "cold_sweep": "commands",
     "prediction": "commands",
     "diagnosis": "commands",
 }
+AS_A_LIBRARY = ("mmd", "encodings", "arrays", "reading")
 
 
 def _run(args: argparse.Namespace) -> None:
@@ -46,9 +52,9 @@ def _run(args: argparse.Namespace) -> None:
     machine = (
         f"{jax.devices()[0].device_kind}, {os.cpu_count()} cores, jax {jax.__version__}, torch {torch.__version__}"
     )
-    for part in sorted(modules, key=lambda part: PARTS[part] != "mmd"):
-        # The MMD goes first, in a plain process, as a library's user has it. This setting cannot be undone.
-        if PARTS[part] != "mmd":
+    for part in sorted(modules, key=lambda part: PARTS[part] not in AS_A_LIBRARY):
+        # Library calls go first, in a plain process, as their users have it. This setting cannot be undone.
+        if PARTS[part] not in AS_A_LIBRARY:
             process.keep_freed_memory()  # for both libraries alike
         table = getattr(modules[part], part)(args)
         text = markdown(table._replace(title=f"{table.title} ({machine})")).strip()
@@ -68,10 +74,12 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(
         "python -m experiments.benchmark", description=__doc__, formatter_class=argparse.ArgumentDefaultsHelpFormatter
     )
-    parser.add_argument("--only", nargs="+", choices=PARTS, default=list(PARTS), help="the parts to run")
+    usual = [part for part in PARTS if part != "candidates"]
+    parser.add_argument("--only", nargs="+", choices=PARTS, default=usual, help="the parts to run")
     parser.add_argument("--rounds", type=int, default=5, help="timed rounds, of which the median is reported")
-    parser.add_argument("--seeds", type=int, nargs="+", default=[1, 4, 16, 64], help="sizes of the sweep")
-    parser.add_argument("--image-sizes", type=int, nargs="+", default=[64, 224], help="in pixels, for mkdcan_step")
+    parser.add_argument("--seeds", type=int, help="of a sweep, where the device's usual number will not do")
+    parser.add_argument("--candidates", nargs="+", metavar="NAME", help="the forms to try, where not all are wanted")
+    parser.add_argument("--image-sizes", type=int, nargs="+", default=[64, 224], help="in pixels, for MKDCAN")
     parser.add_argument("--eager-only", action="store_true", help="leave out torch.compile, which is slow to start")
     parser.add_argument("--write", type=Path, metavar="FILE", help="put each table in this page, such as BENCHMARKS.md")
     parser.set_defaults(run=_run)

@@ -14,7 +14,10 @@ import numpy as np
 from scipy.io import wavfile
 
 import jaxfd
-from experiments.benchmark.timing import milliseconds, race
+from experiments.benchmark.steps import CLASSES, STEPS, setup, theirs
+from experiments.benchmark.timing import DEVICE, milliseconds, race
+from experiments.benchmark.torch_peers import Peer
+from jaxfd.cli.flags import flag
 from jaxfd.datasets.builtin import sim
 from jaxfd.io.tables import Table
 
@@ -31,6 +34,7 @@ jaxfd.cli.main.main()
 def _jaxfd(home: Path, *words: object) -> list[str]:
     """Seconds and peak megabytes of a command whose caches and files are all in `home`."""
     caches = {"TFDS_DATA_DIR": str(home / "data"), "JAX_COMPILATION_CACHE_DIR": str(home / "compiled")}
+    caches["PYTHONDONTWRITEBYTECODE"] = ""  # an installed package has its bytecode
     command, started = [sys.executable, "-c", PROGRAM, *map(str, words)], time.perf_counter()
     subprocess.run(command, cwd=home, env=os.environ | caches, stdout=subprocess.DEVNULL, check=True)
     seconds, kilobytes = time.perf_counter() - started, (home / "status").read_text().partition("VmHWM:")[2].split()[0]
@@ -51,12 +55,12 @@ def commands(args: argparse.Namespace) -> Table:
         "prepare sim": ("prepare", "sim"),
         "one step, cold": (*study, "--steps", 1),
         "one step, warm": (*study, "--steps", 1),
-        "noisy-da, one run, cold": study,
         "noisy-da, one run, warm": study,
-        "the same with ten times the windows, cold": (*study, *tenfold),
-        "report": ("report", "5"),
+        "report": ("report", "4"),
         "the five classical methods": ("noisy-da", "--seeds", 1, "--method", *CLASSICAL),
         "the same with ten times the windows": ("noisy-da", "--seeds", 1, "--method", *CLASSICAL, *tenfold),
+        "50 classical runs": ("noisy-da", "--seeds", 10, "--method", *CLASSICAL),
+        "their report": ("report", "8"),
     }
     rows = []
     with tempfile.TemporaryDirectory() as scratch:
@@ -65,6 +69,24 @@ def commands(args: argparse.Namespace) -> Table:
             whole = _jaxfd(home, *words, "--out", number) if trains else _jaxfd(home, *words)
             rows.append([name, *whole, *(_spent(home / str(number)) if trains else ["", ""])])
     return Table("Whole commands", ["command", "s", "peak MB", "of it compiling, s", "training, s"], rows, [])
+
+
+def cold_sweep(args: argparse.Namespace) -> Table:
+    """At the paper's sizes on CWRU, with as many windows in all. PyTorch's steps are timed before and after."""
+    (recipe, data), seeds, steps = setup("noisy_da", {}), args.seeds or (4 if DEVICE == "cpu" else 32), 200
+    sizes = {name: recipe.settings[name] for name in ("window", "adapt_batch")}
+    for name in ("windows_per_class", "test_windows_per_class"):
+        sizes[name] = recipe.settings[name] * CLASSES // len(sim.CLASSES)
+    flags = [f"{flag(name)}={value}" for name, value in (sizes | {"steps": steps, "seeds": seeds}).items()]
+    peer = {"": theirs(recipe, data, STEPS, Peer())}
+    with tempfile.TemporaryDirectory() as scratch:
+        before = race(peer, args.rounds)[""].steady
+        whole, peak = _jaxfd(Path(scratch), "noisy-da", "--method", "noisy_da", *flags, "--out", "out")
+        after, spent = race(peer, args.rounds)[""].steady, _spent(Path(scratch, "out"))
+    bare = (before + after) / 2 / STEPS * steps * seeds
+    header = ["s", "peak MB", "of it compiling, s", "training, s", "PyTorch's bare steps, s", "ratio"]
+    row = [whole, peak, *spent, f"{bare:,.0f}", f"{bare / float(whole):.2f}x"]
+    return Table(f"A cold noisy_da command, {seeds} seeds of {steps} steps", header, [row], [])
 
 
 def _write_wav(path: Path, label: str, condition: str, seconds: int) -> None:
@@ -84,10 +106,16 @@ def prediction(args: argparse.Namespace) -> Table:
                 lines.append(f"{name}_{label}_{condition}.wav,{label if condition == 'A' else ''},{rpm}")
             (home / f"{name}.csv").write_text("\n".join(lines))
         _write_wav(home / "hour.wav", "ball", "B", 3600)
+        for count in (10, 100):
+            (home / str(count)).mkdir()
+            for number in range(count):
+                (home / str(count) / f"{number}.wav").hardlink_to(home / "short_ball_B.wav")
         cases = {
             "fit, 8 files of 5 s, cold": ("fit", "short.csv", "--out", "model"),
             "fit, 8 files of 50 s": ("fit", "long.csv", "--out", "other"),
             "predict, 5 s": ("predict", "model", "short_ball_B.wav"),
+            "predict, a folder of 10 such files": ("predict", "model", "10"),
+            "predict, a folder of 100": ("predict", "model", "100"),
             "predict, an hour": ("predict", "model", "hour.wav"),
             "export": ("export", "model"),
         }

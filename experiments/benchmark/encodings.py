@@ -32,7 +32,7 @@ def encodings(args: argparse.Namespace) -> Table:
             "ours": functools.partial(IMAGES[name], windows, size),
             "peer": functools.partial(_peer, name, windows, size),
         }
-        ours, peer = (timing.steady for timing in race(contenders, args.rounds).values())
+        ours, peer = (timing.steady for timing in race(contenders, args.rounds, waiting=True).values())
         rows.append(
             [name, f"{count} x {length} to {size}", milliseconds(ours), milliseconds(peer), f"{peer / ours:.1f}x"]
         )

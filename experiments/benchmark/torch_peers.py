@@ -10,6 +10,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from jaxfd.nn.wdcnn import LAYERS, UNITS
+
 
 def gram_and_signs(x: Tensor, y: Tensor) -> tuple[Tensor, Tensor]:
     rows = torch.cat([x, y]).float()
@@ -30,21 +32,34 @@ def _standardised(windows: Tensor) -> Tensor:
     return (windows - windows.mean(-1, keepdim=True)) / windows.std(-1, keepdim=True)
 
 
+def _wdcnn(settings: SimpleNamespace) -> tuple[nn.Module, int]:
+    layers, channels = list[nn.Module](), 1
+    for layer, (filters, taps, stride) in enumerate(LAYERS):
+        padding = (taps - stride) // 2 if layer < len(LAYERS) - 1 else 0
+        conv = nn.Conv2d(channels, filters, (1, taps), (1, stride), (0, padding), bias=False)
+        layers, channels = [*layers, conv, nn.BatchNorm2d(filters), nn.MaxPool2d((1, 2)), nn.ReLU()], filters
+    flat = nn.Sequential(*layers)(torch.zeros(2, 1, 1, settings.window))[0].numel()
+    dense = nn.Flatten(), nn.Linear(flat, UNITS, bias=False), nn.BatchNorm1d(UNITS), nn.ReLU()
+    return nn.Sequential(*layers, *dense), UNITS
+
+
+def _cnn(settings: SimpleNamespace) -> tuple[nn.Module, int]:
+    layers: list[nn.Module] = []
+    for layer in range(2 * settings.depth):
+        shape = (1, settings.filter_length)
+        layers.append(nn.Conv2d(settings.filters if layer else 1, settings.filters, shape, padding=(0, shape[1] // 2)))
+        layers += [nn.MaxPool2d((1, 2)), nn.ReLU()] if layer % 2 else [nn.ReLU(inplace=True)]
+    flat = settings.filters * (settings.window >> settings.depth)
+    return nn.Sequential(*layers, nn.Flatten(), nn.Linear(flat, settings.dense), nn.ReLU()), settings.dense
+
+
 class NoisyLabelLoss(nn.Module):
     def __init__(self, settings: SimpleNamespace, classes: int) -> None:
         super().__init__()
-        layers: list[nn.Module] = []
-        for layer in range(2 * settings.depth):
-            shape = (1, settings.filter_length)
-            layers.append(
-                nn.Conv2d(settings.filters if layer else 1, settings.filters, shape, padding=(0, shape[1] // 2))
-            )
-            layers += [nn.MaxPool2d((1, 2)), nn.ReLU()] if layer % 2 else [nn.ReLU(inplace=True)]
-        flat = settings.filters * (settings.window >> settings.depth)
-        self.features = nn.Sequential(*layers, nn.Flatten(), nn.Linear(flat, settings.dense), nn.ReLU())
-        self.classifier = nn.Sequential(nn.Dropout(settings.dropout), nn.Linear(settings.dense, classes))
+        self.features, dim = (_wdcnn if settings.network == "wdcnn" else _cnn)(settings)
+        self.classifier = nn.Sequential(nn.Dropout(settings.dropout), nn.Linear(dim, classes))
         self.settings, self.classes = settings, classes
-        for module in self.features:
+        for module in self.features.children():
             if isinstance(module, nn.Conv2d | nn.Linear):
                 nn.init.kaiming_normal_(module.weight)
 
@@ -123,6 +138,7 @@ class Peer(NamedTuple):
     graphed: bool = False  # the whole step as one CUDA graph, with a stream for each seed
     batched: bool = False  # the seeds under torch.func.vmap
     seeds: int = 1
+    processes: bool = False  # each seed in its own, with one thread
 
 
 class _Batched(nn.Module):

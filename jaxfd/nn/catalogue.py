@@ -16,7 +16,7 @@ from jaxfd.nn import dense, own, resnet, wdcnn
 from jaxfd.nn.cnn import CNN
 from jaxfd.nn.fast import conv2d
 from jaxfd.nn.fast.cnn import FastCNN
-from jaxfd.nn.fast.patches import patch_conv
+from jaxfd.nn.fast.patches import PATCHES
 from jaxfd.nn.network import Network
 from jaxfd.nn.options import CNNOptions, ConvolutionOptions, DenseOptions, NetworkOptions, ResNetOptions
 from jaxfd.nn.pretrained import trunk_variables, weights_file, weights_hash
@@ -67,7 +67,7 @@ class PaperCNN(CNNOptions, Architecture):
 
 class WideCNN(ConvolutionOptions, Architecture):
     def parts(self, shape: tuple[int, ...], fast: bool) -> dict[str, Any]:
-        trunk = wdcnn.WDCNN(patch_conv if fast else wdcnn.plain_conv)
+        trunk = wdcnn.WDCNN(PATCHES if fast else wdcnn.PLAIN)
         return {"trunk": trunk, "training_dtype": _training_dtype(self), "holds_scale": True, "all_products": fast}
 
 

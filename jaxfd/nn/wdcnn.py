@@ -1,6 +1,7 @@
 """WDCNN, the 1-D CNN with a wide first kernel (Zhang et al., 2017). Maps are `[time, batch, channel]`."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import flax.linen as nn
 import jax
@@ -13,12 +14,23 @@ from jaxfd.nn.norm import DomainNorm
 LAYERS = ((16, 64, 16), (32, 3, 1), (64, 3, 1), (64, 3, 1), (64, 3, 1))  # filters, taps and stride
 UNITS = 100
 
-Conv = Callable[[Array, Array, int, str], Array]
-"""Correlate maps with `kernel[taps, in, out]`, at some stride and with 'SAME' or 'VALID' padding."""
+
+class Forms(NamedTuple):
+    """How the convolutions and the pool are computed. Every form takes the same parameters."""
+
+    conv: Callable[[Array, Array, int, str], Array]  # with `kernel[taps, in, out]`, a stride, and 'SAME' or 'VALID'
+    relu_pool: Callable[[Array], Array]  # of an even number of positions
 
 
 def plain_conv(maps: Array, kernel: Array, stride: int, padding: str) -> Array:
     return jax.lax.conv_general_dilated(maps, kernel, (stride,), padding, dimension_numbers=("WNC", "WIO", "WNC"))
+
+
+def plain_relu_pool(maps: Array) -> Array:
+    return nn.relu(jnp.where(maps[::2] >= maps[1::2], maps[::2], maps[1::2]))
+
+
+PLAIN = Forms(plain_conv, plain_relu_pool)
 
 
 def _normalised(maps: Array, train: bool, name: str) -> Array:
@@ -26,17 +38,10 @@ def _normalised(maps: Array, train: bool, name: str) -> Array:
     return DomainNorm(1, name=name)(maps.reshape(-1, 1, 1, maps.shape[-1]), train).reshape(maps.shape)
 
 
-def _pooled(maps: Array) -> Array:
-    if len(maps) == 1:
-        return maps
-    pairs = maps[: len(maps) // 2 * 2].reshape(-1, 2, *maps.shape[1:])
-    return jnp.where(pairs[:, 0] >= pairs[:, 1], pairs[:, 0], pairs[:, 1])
-
-
 class WDCNN(nn.Module):
     """Windows `[domains, batch, time]` to `[domains, batch, 100]`. The paper's windows have 2,048 samples."""
 
-    conv: Conv = plain_conv
+    forms: Forms = PLAIN
 
     @nn.compact
     def __call__(self, windows: Array, train: bool, edit: Edit | None = None) -> Array:
@@ -44,8 +49,9 @@ class WDCNN(nn.Module):
         for layer, (filters, taps, stride) in enumerate(LAYERS):
             kernel = self.param(f"kernel{layer}", nn.initializers.he_uniform(), (taps, maps.shape[-1], filters))
             unpadded = layer == len(LAYERS) - 1 and len(maps) > taps  # as in the paper, unless the window is too short
-            maps = self.conv(maps, kernel.astype(maps.dtype), stride, "VALID" if unpadded else "SAME")
-            maps = nn.relu(_pooled(_normalised(maps, train, f"norm{layer}")))  # ReLU commutes with the pool
+            maps = self.forms.conv(maps, kernel.astype(maps.dtype), stride, "VALID" if unpadded else "SAME")
+            maps = _normalised(maps, train, f"norm{layer}")
+            maps = self.forms.relu_pool(maps[: len(maps) // 2 * 2]) if len(maps) > 1 else nn.relu(maps)
             if edit:
                 maps = edit(layer, maps.transpose(1, 0, 2)).transpose(1, 0, 2)
         flat = maps.transpose(1, 0, 2).reshape(maps.shape[1], -1).astype(jnp.result_type(maps, jnp.float32))

@@ -10,8 +10,12 @@ from jax.typing import ArrayLike
 @jax.jit
 def with_noise(key: Array, windows: Array | np.ndarray, snr_db: ArrayLike) -> Array:
     """Add white Gaussian noise `snr_db` below each window's own power. An infinite ratio adds none."""
-    spread = windows.std(-1, keepdims=True) * 10.0 ** (-jnp.asarray(snr_db) / 20)
-    return windows + spread * jax.random.normal(key, windows.shape, windows.dtype)
+
+    def noisy() -> Array:
+        spread = windows.std(-1, keepdims=True) * 10.0 ** (-jnp.asarray(snr_db) / 20)
+        return (windows + spread * jax.random.normal(key, windows.shape, windows.dtype)).astype(windows.dtype)
+
+    return jax.lax.cond(snr_db == jnp.inf, lambda: windows, noisy)  # a small network's step would notice the draw
 
 
 def rolled(key: Array, windows: Array) -> Array:

@@ -14,6 +14,7 @@ import numpy as np
 from jax import Array
 from jax.typing import DTypeLike
 
+from jaxfd.nn.fast.pairs import rectified_max
 from jaxfd.nn.fast.products import barrier, is_exact, product, transformed
 from jaxfd.nn.fast.schemes import by_dft, by_polynomials
 
@@ -95,22 +96,4 @@ class Blocked:
     def relu_pool(self) -> Self:
         """ReLU, then the larger of each two positions."""
         pairs = self.values.reshape(-1, 2, *self.values.shape[1:])
-        return dataclasses.replace(self, values=_rectified_max(pairs), length=self.length // 2)
-
-
-@jax.custom_vjp
-def _rectified_max(pairs: Array) -> Array:
-    return jnp.maximum(jnp.maximum(pairs[:, 0], pairs[:, 1]), 0)
-
-
-def _remember_winner(pairs: Array) -> tuple[Array, Array]:
-    """Keep one byte for each pair in place of both its values: the winner's place, or 2 if ReLU cut it."""
-    result = _rectified_max(pairs)
-    return result, jnp.where(result > 0, jnp.where(pairs[:, 0] >= pairs[:, 1], 0, 1), 2).astype(jnp.int8)
-
-
-def _route_to_winner(winner: Array, gradient: Array) -> tuple[Array]:
-    return (jnp.where(winner[:, None] == jnp.arange(2, dtype=jnp.int8)[:, None, None], gradient[:, None], 0),)
-
-
-_rectified_max.defvjp(_remember_winner, _route_to_winner)
+        return dataclasses.replace(self, values=rectified_max(pairs), length=self.length // 2)

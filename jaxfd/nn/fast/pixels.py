@@ -31,7 +31,7 @@ def _readers(places: np.ndarray, pixels: int) -> np.ndarray:
     return readers
 
 
-def _gather(pixels: Array, places: np.ndarray, outside: float = 0) -> Array:
+def gather(pixels: Array, places: np.ndarray, outside: float = 0) -> Array:
     values = pixels.at[np.maximum(places, 0)].get(mode="promise_in_bounds")
     return values if places.min() >= 0 else jnp.where(places[..., None, None] == OUTSIDE, outside, values)
 
@@ -42,11 +42,11 @@ def take(pixels: Array, places: np.ndarray) -> Array:
 
     @jax.custom_vjp
     def forward(pixels: Array) -> Array:
-        return barrier(_gather(barrier(pixels), places))
+        return barrier(gather(barrier(pixels), places))
 
     def backward(_: None, gradient: Array) -> tuple[Array]:
         flat = barrier(gradient.reshape(-1, *gradient.shape[-2:]))
-        return (barrier(functools.reduce(jnp.add, (_gather(flat, row) for row in _readers(places, count)))),)
+        return (barrier(functools.reduce(jnp.add, (gather(flat, row) for row in _readers(places, count)))),)
 
     forward.defvjp(lambda pixels: (forward(pixels), None), backward)
     return forward(pixels)
@@ -58,7 +58,7 @@ def max_of(pixels: Array, places: np.ndarray) -> Array:
 
     def with_winner(pixels: Array) -> tuple[Array, Array]:
         pixels = barrier(pixels)
-        taps = [_gather(pixels, row, -np.inf) for row in places]
+        taps = [gather(pixels, row, -np.inf) for row in places]
         largest = barrier(functools.reduce(jnp.maximum, taps))
         winner = jnp.zeros(largest.shape, jnp.int8)
         for tap in reversed(range(len(taps))):
@@ -68,7 +68,7 @@ def max_of(pixels: Array, places: np.ndarray) -> Array:
     def backward(winner: Array, gradient: Array) -> tuple[Array]:
         def share(readers: np.ndarray) -> Array:
             tap, patch = np.divmod(readers, patches)  # tap -1, which never wins, where there is no reader
-            return jnp.where(_gather(winner, patch) == tap.astype(np.int8)[:, None, None], _gather(gradient, patch), 0)
+            return jnp.where(gather(winner, patch) == tap.astype(np.int8)[:, None, None], gather(gradient, patch), 0)
 
         gradient = barrier(gradient)
         return (barrier(functools.reduce(jnp.add, map(share, _readers(places, count)))),)
