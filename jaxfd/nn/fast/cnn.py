@@ -30,9 +30,9 @@ class FastCNN(CNN):
         if self.is_initializing():  # only the parameters are wanted, and the plain form is quicker to trace
             return super().__call__(windows, train, edit)
         layers = [BlockConv(self.filters, self.taps, name=f"conv{layer}") for layer in range(2 * self.depth)]
-        signal = Blocked.of(windows.reshape(-1, windows.shape[-1], 1), self.taps, self.depth)
+        signal = Blocked.of(windows.reshape(-1, windows.shape[-1], 1), self.taps, self.filters, self.depth)
         for stage, (first, second) in enumerate(zip(layers[::2], layers[1::2], strict=True)):
             signal = second(first(signal).relu()).relu_pool()
             if edit:
-                signal = Blocked.of(edit(stage, signal.signals()), self.taps, self.depth - stage - 1)
+                signal = Blocked.of(edit(stage, signal.signals()), self.taps, self.filters, self.depth - stage - 1)
         return signal.signals().reshape(*windows.shape[:-1], -1)

@@ -14,16 +14,34 @@ import numpy as np
 from jax import Array
 from jax.typing import DTypeLike
 
+from jaxfd.backend import on_cpu
 from jaxfd.nn.fast.pairs import rectified_max
 from jaxfd.nn.fast.products import barrier, is_exact, product, transformed
 from jaxfd.nn.fast.schemes import by_dft, by_polynomials
 
 LONGEST_SHORT_FILTER = 3
 SHORT_FILTER_BLOCK = 6  # at the last stage, where it is one whole tile
+CPU_TRAFFIC, ACCELERATOR_TRAFFIC = 40, 200  # what moving a number costs, in multiplications
 
 
 def _is_short(taps: int, dtype: DTypeLike) -> bool:
     return taps <= LONGEST_SHORT_FILTER and is_exact(dtype)
+
+
+def _block_size(length: int, taps: int, filters: int, pools: int, dtype: DTypeLike) -> int:
+    unit = 2**pools
+    if _is_short(taps, dtype):
+        return min(SHORT_FILTER_BLOCK * max(unit // 2, 1), -(-length // unit) * unit)
+    traffic = CPU_TRAFFIC if on_cpu() else ACCELERATOR_TRAFFIC
+
+    def cost(size: int) -> float:
+        """For each block with its halo: the two transforms, the mix with its gradient, and moving it about."""
+        blocks = [size >> layer // 2 for layer in range(1, max(2 * pools, 2))]  # the first layer has no mix
+        return -(-length // size) * sum((block + taps) * (2 * block + taps + 3 * filters + traffic) for block in blocks)
+
+    # A block must hold its neighbour's halo even at the last convolution.
+    least = -(-max(taps // 2, 1) * max(unit // 2, 1) // unit) * unit
+    return min(range(least, least + 32 * unit + 128, unit), key=cost)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,21 +53,10 @@ class Blocked:
     length: int
 
     @classmethod
-    def of(cls, signals: Array, taps: int, pools: int) -> Self:
-        """Cut `signals[batch, time, channel]` into blocks that suit `taps` and can be halved `pools` times."""
+    def of(cls, signals: Array, taps: int, filters: int, pools: int) -> Self:
+        """Cut `signals[batch, time, channel]` into blocks that suit these filters and can be halved `pools` times."""
         batch, length, channels = signals.shape
-        unit = 2**pools
-
-        def cost(size: int) -> float:
-            """Roughly the work of the layers between the pools: padded length x (transforms + mix)."""
-            stages = [size >> stage for stage in range(max(pools, 1))]
-            return -(-length // size) * sum((block + taps) * (block + taps + 160) for block in stages)
-
-        # A block must hold its neighbour's halo even at the last convolution.
-        least = -(-max(taps // 2, 1) * max(unit // 2, 1) // unit) * unit
-        size = min(range(least, least + 32 * unit + 128, unit), key=cost)
-        if _is_short(taps, signals.dtype):
-            size = min(SHORT_FILTER_BLOCK * max(unit // 2, 1), -(-length // unit) * unit)
+        size = _block_size(length, taps, filters, pools, signals.dtype)
         padded = jnp.pad(barrier(signals), ((0, 0), (0, -length % size), (0, 0)))
         values = padded.reshape(batch, -1, size, channels).transpose(2, 3, 1, 0).reshape(size, channels, -1)
         return cls(barrier(values), batch, length)
