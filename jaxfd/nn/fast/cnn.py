@@ -19,7 +19,7 @@ class BlockConv(nn.Module):
     def __call__(self, signal: Blocked) -> Blocked:
         kernel = self.param("kernel", KERNEL_INIT, (self.taps, signal.values.shape[1], self.filters))
         bias = self.param("bias", nn.initializers.zeros, (self.filters,))
-        return signal.conv(kernel.astype(signal.values.dtype), bias.astype(signal.values.dtype))
+        return signal.conv(kernel.astype(signal.values.dtype), bias)
 
 
 class FastCNN(CNN):

@@ -80,7 +80,8 @@ class Blocked:
         )
 
     def conv(self, kernel: Array, bias: Array) -> Self:
-        """Correlate with `kernel[taps, in, out]` as `nn.Conv` does, and add `bias[out]`."""
+        """Correlate with `kernel[taps, in, out]` as `nn.Conv` does, and add `bias[out]`. The bias stays float32, since
+        a CPU sums its gradient ten times slower in bfloat16."""
         taps, channels, filters = kernel.shape
         size, _, columns = self.values.shape
         padded = barrier(self._with_halo(taps))
@@ -95,7 +96,7 @@ class Blocked:
             spectrum = transformed(scheme.forward, padded.reshape(len(padded), -1)).reshape(groups, -1, columns)
             mixed = product(mix.reshape(groups, -1, spectrum.shape[1]), spectrum)
             result = transformed(scheme.inverse, mixed.reshape(len(scheme.forward), -1)).reshape(size, filters, columns)
-        return dataclasses.replace(self, values=barrier(result) + bias[:, None])
+        return dataclasses.replace(self, values=(barrier(result) + bias[:, None]).astype(result.dtype))
 
     def relu(self) -> Self:
         return dataclasses.replace(self, values=jax.nn.relu(self.values))
