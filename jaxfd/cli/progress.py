@@ -1,21 +1,20 @@
 """Training's progress, on stderr."""
 
-import os
 from collections.abc import Sequence
 from typing import Self
 
-import jax
 import rich.box
 import rich.progress
 import rich.table
 
+from jaxfd.backend import on_cpu, usable_cores
 from jaxfd.cli.console import console
 from jaxfd.cli.flags import with_flags
 from jaxfd.runs.observer import Observer
 from jaxfd.runs.record import OK, RunRecord, variant_text
 from jaxfd.studies.progress import Tally, work_of
 
-LONG_RUN_SECONDS = 600
+LONG_RUN_SECONDS, CORES_THAT_A_RUN_FILLS = 600, 8
 CORE_SECONDS_PER_PIXEL = 1e-6  # of one image through ResNet-18 and back, on a recent x86 core
 
 
@@ -68,9 +67,11 @@ class Progress(Observer):
 
     def _warn_if_long(self, runs: Sequence[RunRecord]) -> None:
         large = [run for run in runs if run.value("network") == "resnet18" and run.value("image_size") > 64]
+        if not large or not on_cpu():
+            return
         work = sum(work_of(run) * run.value("image_size") ** 2 for run in large)
-        seconds = work * CORE_SECONDS_PER_PIXEL / min(os.cpu_count() or 1, 8)
-        if jax.default_backend() == "cpu" and seconds > LONG_RUN_SECONDS:
+        seconds = work * CORE_SECONDS_PER_PIXEL / min(usable_cores(), CORES_THAT_A_RUN_FILLS * len(large))
+        if seconds > LONG_RUN_SECONDS:
             speedup = (large[0].value("image_size") / 64) ** 2
             self.note(
                 f"on this CPU, expect roughly {_duration(seconds)}. "
