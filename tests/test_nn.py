@@ -132,6 +132,22 @@ def test_imported_trunk_equals_an_independent_forward_pass(tmp_path, forms):
     np.testing.assert_allclose(maps[:, :, 0].transpose(2, 3, 0, 1), expected, atol=1e-4 * expected.max())
 
 
+def test_a_pretrained_trunk_starts_the_same_whatever_the_scale_of_its_kernels(tmp_path):
+    """Under batch norm, kernels ten times as large would learn a hundred times as slowly."""
+    tensors = made_up_resnet()
+    gains = {"weight": 10, "running_mean": 10, "running_var": 100}
+    larger = {
+        name: values if name.endswith("weight") and values.ndim == 1 else values * gains.get(name.split(".")[-1], 1)
+        for name, values in tensors.items()
+    }
+    trunks = []
+    for name, file in (("usual", tensors), ("larger", larger)):
+        save_file(file, tmp_path / name)
+        trunks.append(pretrained.trunk_variables(tmp_path / name))
+    jax.tree.map(functools.partial(np.testing.assert_allclose, rtol=1e-4), *trunks)
+    assert trunks[1]["params"]["block1_0"]["first"]["kernel"].var() == pytest.approx(2 / (9 * 64), rel=0.01)
+
+
 def test_wrong_pretrained_files_are_refused(tmp_path):
     save_file({"conv1.weight": normal(8, 3, 7, 7)}, tmp_path / "small.safetensors")
     (tmp_path / "page.safetensors").write_text("<html>")

@@ -103,15 +103,6 @@ def test_traced_settings_share_a_program_and_take_effect():
     assert change(still) == 0 < change(noisy)
 
 
-def test_a_pretrained_trunk_learns_at_a_tenth_of_the_rate():
-    optimiser = setup("cnn", learning_rate=1.0, schedule="constant", clip_norm="inf")[0].optimiser
-    params = {"network": {"trunk": jnp.ones(1), "classifier0": jnp.ones(1)}, "method": {}}
-    for slow, expected in ((False, -1), (True, -0.1)):
-        update = dataclasses.replace(optimiser, slow_trunk=slow).at(0.0)
-        changes = update.update(params, update.init(params), params)[0]["network"]
-        assert (changes["trunk"], changes["classifier0"]) == (pytest.approx(expected), -1)
-
-
 def test_ramps_scan_lengths_and_widths():
     progress = np.array([0, 0.1, 1])
     np.testing.assert_allclose(RAMPS["sigmoid"](progress), 2 / (1 + np.exp(-10 * progress)) - 1, atol=1e-6)

@@ -9,6 +9,7 @@ from flax import traverse_util
 
 from jaxfd.errors import InputError
 from jaxfd.files import file_digest
+from jaxfd.nn.norm import EPSILON
 from jaxfd.nn.resnet import STAGE_CHANNELS
 
 
@@ -42,8 +43,14 @@ def _layers() -> dict[str, tuple[str, str, tuple[int, ...]]]:
     return dict(layers)
 
 
+def _gain_to_he_scale(kernel: np.ndarray) -> np.float32:
+    """Under batch norm a kernel's scale changes nothing but its rate of learning, which falls as its square. Trained
+    kernels can be ten times the scale that our rate was chosen for."""
+    return np.sqrt(2 / kernel[0].size / (np.square(kernel, dtype=np.float32).mean() or 1))
+
+
 def trunk_variables(path: Path) -> dict[str, Any]:
-    """The trunk's `params` and `batch_stats`."""
+    """The trunk's `params` and `batch_stats`: the same function as the file's, with kernels of He's scale."""
     from safetensors import SafetensorError
     from safetensors.numpy import load_file
 
@@ -56,11 +63,12 @@ def trunk_variables(path: Path) -> dict[str, Any]:
                 raise KeyError(f"{conv}.weight has shape {kernel.shape}, not {shape}")
             if ours == "stem":  # a grey image is the same in all three colours
                 kernel = kernel.sum(1, keepdims=True, dtype=np.float32)
-            flat[f"params/{ours}/kernel"] = kernel.transpose(2, 3, 1, 0)
+            gain = _gain_to_he_scale(kernel)
+            flat[f"params/{ours}/kernel"] = gain * kernel.transpose(2, 3, 1, 0)
             flat[f"params/{ours}/norm/scale"] = tensors[f"{norm}.weight"]
             flat[f"params/{ours}/norm/bias"] = tensors[f"{norm}.bias"]
-            flat[f"batch_stats/{ours}/norm/mean"] = tensors[f"{norm}.running_mean"]
-            flat[f"batch_stats/{ours}/norm/var"] = tensors[f"{norm}.running_var"]
+            flat[f"batch_stats/{ours}/norm/mean"] = gain * tensors[f"{norm}.running_mean"]
+            flat[f"batch_stats/{ours}/norm/var"] = gain**2 * (tensors[f"{norm}.running_var"] + EPSILON) - EPSILON
         if "layer1.2.conv1.weight" in tensors:
             raise KeyError("it is a deeper ResNet")
     except (SafetensorError, KeyError, TypeError) as error:
@@ -72,4 +80,5 @@ def trunk_variables(path: Path) -> dict[str, Any]:
 
 @functools.cache
 def weights_hash(source: str) -> str:
-    return file_digest(weights_file(source))[:16]
+    """Runs that took the file's kernels at their own scale have its bare digest, and so never share a table."""
+    return f"{file_digest(weights_file(source))[:16]} at He's scale"

@@ -141,8 +141,7 @@ def trainer_of(method: Method, settings: Settings, classes: int, sources: int) -
     shape = front_end.shape
     chosen.check(shape)
     network = chosen.build(shape, classes, sources if method.head_per_source else 1)
-    optimiser = dataclasses.replace(built(Scheduled, settings), slow_trunk=bool(settings.get("pretrained")))
-    bound = Static(with_classes(method, classes))
+    bound, optimiser = Static(with_classes(method, classes)), built(Scheduled, settings)
     trainer = Trainer(Static(network), bound, optimiser, front_end, built(Loop, settings))
     check_defined(trainer.method, trainer.network, shape, "float32")
     return trainer

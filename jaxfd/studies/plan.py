@@ -117,5 +117,7 @@ class Compatibility:
                 continue
             if name.startswith("network "):
                 return f"runs of the {name} with other code or options, or from another version of Python"
+            if name == "pretrained":
+                return "runs from other `pretrained` weights, or from before those were rescaled"
             return f"runs on other raw data ({earlier.dataset} {name} has changed)"
         return None

@@ -2,7 +2,6 @@
 
 import dataclasses
 import math
-from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +11,6 @@ from jax import Array
 from jaxfd.backend import traceable
 from jaxfd.training.options import OptimiserOptions
 
-PRETRAINED_RATE = 0.1
 SCHEDULES = {
     "trapezoid": lambda progress: jnp.minimum(jnp.minimum(0.02 + progress / 0.1, 1), (1 - progress) / 0.4),
     "cosine": lambda progress: (1 + jnp.cos(jnp.pi * progress)) / 2,
@@ -26,8 +24,6 @@ SCHEDULES = {
 class Scheduled(OptimiserOptions):
     """One of the built-in optimisers."""
 
-    slow_trunk: bool = False  # for one that is pretrained
-
     def at(self, progress: Array) -> optax.GradientTransformation:
         rate, decay = self.learning_rate * SCHEDULES[self.schedule](progress), self.weight_decay
         updates = {
@@ -35,14 +31,8 @@ class Scheduled(OptimiserOptions):
             "adam": (optax.add_decayed_weights(decay), optax.adam(rate, self.momentum)),
             "adamw": (optax.adamw(rate, self.momentum, weight_decay=decay),),
         }
-        return optax.chain(
-            optax.identity() if math.isinf(self.clip_norm) else optax.clip_by_global_norm(self.clip_norm),
-            *updates[self.optimiser],
-            optax.masked(optax.scale(PRETRAINED_RATE), self._slowed),
-        )
-
-    def _slowed(self, params: Any) -> Any:
-        return {"network": {name: self.slow_trunk and name == "trunk" for name in params["network"]}, "method": False}
+        clip = optax.identity() if math.isinf(self.clip_norm) else optax.clip_by_global_norm(self.clip_norm)
+        return optax.chain(clip, *updates[self.optimiser])
 
 
 @jax.tree_util.register_static
