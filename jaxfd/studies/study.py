@@ -46,7 +46,7 @@ def run_study(
         method_named(study.reference)
     with contextlib.closing(Bar()) as bar:
         location, observer = access or DataLocation(), observer or (bar if progress else Observer())
-        runs, replan = _planned(study, location, observer.note), functools.partial(_planned, study, location)
+        runs, replan = planned(study, location, observer.note), functools.partial(planned, study, location)
         elsewhere = functools.partial(cluster.train, replan=replan) if cluster else None
         records = execute(study, runs, RunFolder(out), width, observer, elsewhere)
     if study.select or study.reference:
@@ -54,7 +54,7 @@ def run_study(
     return Results(records, comparison)
 
 
-def _planned(study: Study, location: DataLocation, note: Note = lambda text: None) -> list[Run]:
+def planned(study: Study, location: DataLocation, note: Note = lambda text: None) -> list[Run]:
     store = Store(location, note)
     if not location.manifest:
         return plan(study, parse_tasks(study.tasks), store.corpus, note)

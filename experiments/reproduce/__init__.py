@@ -1,0 +1,1 @@
+"""The two papers' studies at full size, in any number of sittings."""
