@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from jaxfd.diagnosis.fit import fit as fit
     from jaxfd.diagnosis.loading import load as load
     from jaxfd.diagnosis.model import Model as Model
+    from jaxfd.diagnosis.verdicts import Verdict as Verdict
     from jaxfd.errors import InputError as InputError
     from jaxfd.errors import JaxfdWarning as JaxfdWarning
     from jaxfd.frontends.catalogue import front_end as front_end
@@ -65,6 +66,7 @@ _MODULES = {
     "diagnosis.diagnoses": ("Diagnosis",),
     "diagnosis.fit": ("fit",),
     "diagnosis.model": ("Model",),
+    "diagnosis.verdicts": ("Verdict",),
     "diagnosis.loading": ("load",),
     "studies.cluster": ("Cluster",),
     "studies.plan": ("Study",),

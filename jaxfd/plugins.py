@@ -13,7 +13,7 @@ LOADED: dict[Path, str] = {}
 
 
 def load_plugin(path: Path | str) -> None:
-    """Import the file. It can import its neighbours, as a script can."""
+    """Import a Python file that registers methods or networks. It can import its neighbours, as a script can."""
     path = Path(path).resolve()
     spec = importlib.util.spec_from_file_location(f"jaxfd_plugin_{digest(str(path))}", path)
     if not path.is_file() or spec is None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from jaxfd import __all__, methods
 from jaxfd.cli.flags import flag
 from jaxfd.diagnosis.fit import fit_recipe
 from jaxfd.runs.settings import FIELDS
@@ -115,3 +116,22 @@ def test_fits_help_has_what_matters_with_its_true_defaults(jaxfd, capsys):
     assert defaults == {name: str(settings[name]) for name in defaults}
     assert {"network", "steps", "turns"} <= defaults.keys()
     assert not any(shown[name] for name in ("fifth_bearing", "image_size", "snr_db", "fold"))
+
+
+def test_the_reference_is_current_and_has_every_public_name():
+    script = runpy.run_path(str(DOCS / "write_api.py"))
+    assert script["page"]() == (DOCS / "api.md").read_text(encoding="utf-8"), "run python docs/write_api.py"
+    listed = {name for names in script["SECTIONS"].values() for name in names.split()}
+    assert {*__all__, *(f"methods.{name}" for name in methods.__all__)} <= listed
+
+
+def test_every_link_leads_to_a_file_and_a_heading():
+    def headings(page):
+        titles = re.findall(r"^#+ (.*)", page.read_text(encoding="utf-8"), re.M)
+        return {re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles}
+
+    for page in [*DOCS.glob("*.md"), *DOCS.parent.glob("*.md")]:
+        for file, heading in re.findall(r"\]\((?!https?:)([\w./-]*)#?([\w-]*)\)", page.read_text(encoding="utf-8")):
+            linked = page.parent / file if file else page
+            assert linked.exists(), (page.name, file)
+            assert not heading or heading in headings(linked), (page.name, file, heading)

@@ -16,7 +16,7 @@ NOT_HEALTHY = (
 
 @dataclasses.dataclass(frozen=True)
 class Diagnosis:
-    """Of a recording with several channels, it is that of the worst, and `channels` has them all."""
+    """What `diagnose` found in a recording. With several channels it is the worst one's, and `channels` has all."""
 
     path: str
     prediction: str  # "outer", "inner", "ball", "cage", several joined by "+", or "none" if no fault line was found
@@ -38,6 +38,7 @@ class Diagnosis:
 
     @property
     def faults(self) -> tuple[str, ...]:
+        """Those that `prediction` names."""
         return () if self.prediction in (NONE, "") else tuple(self.prediction.split("+"))
 
     @property

@@ -53,6 +53,7 @@ class Model:
 
     @property
     def classes(self) -> list[str]:
+        """In the order of the probabilities."""
         return self.record.classes
 
     @property
@@ -144,6 +145,7 @@ class Model:
         rpm: float = math.nan,
         bearing: Bearing | str | None = None,
     ) -> Verdict:
+        """The verdict on one channel of a file, which is read as by `read_signal`."""
         return self.predict(*read_signal(path, channel, sample_rate), name=str(path), rpm=rpm, bearing=bearing)
 
     def fault_orders(self, bearing: Bearing | str | None) -> tuple[float, ...]:

@@ -13,6 +13,8 @@ UNSURE, NOT_READ = "unsure", "error"
 
 @dataclasses.dataclass(frozen=True)
 class Verdict:
+    """What a model makes of one recording. Rely on `prediction` only if `status` is "ok"."""
+
     path: str
     prediction: str  # the likeliest class, even when unsure
     confidence: float | None  # its mean probability over the windows and seeds

@@ -8,7 +8,7 @@ import numpy as np
 
 
 class Windows(NamedTuple):
-    """There is no field for labels, so a front end cannot see any."""
+    """What a front end is given. There is no field for labels, so it cannot see any."""
 
     values: Any  # [rows, time]
     sample_rate: Any  # [rows], in Hz

@@ -90,6 +90,7 @@ class Method:
         return {}
 
     def next_state(self, view: View) -> Any:
+        """Those arrays after this step."""
         return view.state
 
     def edited(self, key: Array, stage: int, maps: Array) -> Array:

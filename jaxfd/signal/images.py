@@ -1,8 +1,4 @@
-"""Windows as images, and the spectra of those images.
-
-Each function maps `windows[..., time]` to `[..., size, size]`. As in pyts, the signal is first averaged down to
-`size` points; with no `size`, every sample is a point.
-"""
+"""Windows as images, and the spectra of those images."""
 
 import functools
 import numbers
@@ -80,6 +76,9 @@ def _outer(rows: Array, columns: Array) -> Array:
 @_encoding
 def gadf(points: Array) -> Array:
     """The Gramian angular difference field, `sin(a_i - a_j)`, where `cos(a)` is the signal rescaled to [-1, 1].
+
+    Like each encoding, it maps `windows[..., time]` to `[..., size, size]`. The signal is first averaged down to `size`
+    points; with no `size`, every sample is a point.
 
     >>> gadf([-1, 0, 1]).astype(int).tolist()
     [[0, 1, 0], [-1, 0, 1], [0, -1, 0]]
