@@ -87,7 +87,7 @@ def _entry(name: str) -> str:
     is_member = "." in name.removeprefix("methods.")
     usage, docstring = _usage(name, found), inspect.getdoc(found)
     assert docstring, f"{name} has no docstring"
-    parts = [f"{'####' if is_member else '###'} `{name}`", usage and f"```python\n{usage}\n```", _described(docstring)]
+    parts = [f"{'####' if is_member else '###'} `{name}`", usage and f"```text\n{usage}\n```", _described(docstring)]
     return "\n\n".join(filter(None, parts)) + "\n"
 
 

@@ -34,7 +34,7 @@ def reading(args: argparse.Namespace) -> Table:
             contenders = {"jaxfd": functools.partial(jaxfd.read_signal, path, "x0"), "pandas": theirs}
             contenders |= {"pyarrow": functools.partial(theirs, engine="pyarrow"), "all": whole}
             times = race(contenders, args.rounds)
-        ratio = times["pandas"].steady / times["jaxfd"].steady
+        ratio = min(times["pandas"].steady, times["all"].steady) / times["jaxfd"].steady
         rows.append([name, *(milliseconds(timing.steady) for timing in times.values()), f"{ratio:.1f}x"])
     header = ["file", "jaxfd", "pandas", "pandas on Arrow", "pandas, all columns", "against pandas"]
     return Table("Reading 100 MB, ms", header, rows, [])

@@ -97,14 +97,20 @@ def _compare(method: str, cases: list[dict[str, Any]], seeds: int, peers: dict[s
     counts, rows = dict.fromkeys(precisions, seeds) | {name: peer.seeds for name, peer in peers.items()}, []
     for changes in cases:
         recipe, data = setup(method, changes)
-        steps = 1 if DEVICE == "cpu" and recipe.settings.get("image_size", 0) > 64 else STEPS
+        is_large = DEVICE == "cpu" and recipe.settings.get("image_size", 0) > 64
+        steps, timings = 1 if is_large else STEPS, {}
         forms = {
             name: ours(*setup(method, changes | {"precision": precision}), seeds, steps)
             for name, precision in precisions.items()
         }
         contenders = {name: advance for name, (advance, _) in forms.items()}
-        contenders |= {name: theirs(recipe, data, steps, peer) for name, peer in peers.items()}
-        times = {name: timing.steady / steps / counts[name] for name, timing in race(contenders, rounds).items()}
+        for name, peer in peers.items():
+            if is_large and peer.processes:  # all of them at once would not fit in memory
+                timings |= race({name: theirs(recipe, data, steps, peer)}, rounds)
+            else:
+                contenders[name] = theirs(recipe, data, steps, peer)
+        timings |= race(contenders, rounds)
+        times = {name: timings[name].steady / steps / count for name, count in counts.items()}
         rivals = [name for name, peer in peers.items() if not peer.bfloat16], peers
         ratios = [f"{min(times[name] for name in names) / times['jaxfd']:.2f}x" for names in rivals]
         label = ", ".join(f"{name} {value}" for name, value in changes.items()) or "the paper's"
