@@ -81,7 +81,7 @@ class Blocked:
 
     def conv(self, kernel: Array, bias: Array) -> Self:
         """Correlate with `kernel[taps, in, out]` as `nn.Conv` does, and add `bias[out]`. The bias stays float32, since
-        a CPU sums its gradient ten times slower in bfloat16."""
+        a CPU sums its gradient far more slowly in bfloat16."""
         taps, channels, filters = kernel.shape
         size, _, columns = self.values.shape
         padded = barrier(self._with_halo(taps))
