@@ -9,7 +9,7 @@ import torch
 
 from experiments.benchmark.limits import TRAINING_PRECISION, bytes_per_second, flops_per_second
 from experiments.benchmark.processes import in_processes
-from experiments.benchmark.timing import DEVICE, Contender, milliseconds, race
+from experiments.benchmark.timing import DEVICE, Contender, Timing, milliseconds, race
 from experiments.benchmark.torch_peers import Peer, stepper
 from jaxfd.backend import usable_cores
 from jaxfd.io.tables import Table
@@ -98,7 +98,7 @@ def _compare(method: str, cases: list[dict[str, Any]], seeds: int, peers: dict[s
     for changes in cases:
         recipe, data = setup(method, changes)
         is_large = DEVICE == "cpu" and recipe.settings.get("image_size", 0) > 64
-        steps, timings = 1 if is_large else STEPS, {}
+        steps, timings = 1 if is_large else STEPS, dict[str, Timing]()
         forms = {
             name: ours(*setup(method, changes | {"precision": precision}), seeds, steps)
             for name, precision in precisions.items()
