@@ -105,10 +105,10 @@ class MKDCANLoss(nn.Module):
             nn.Sequential(*(nn.Sequential(_conv_norm(*shape), nn.ReLU(True)) for shape in shapes)) for _ in range(2)
         )
         self.classifiers = nn.ModuleList(nn.Linear(256, classes) for _ in range(2))
-        self.size = settings.image_size
+        self.size, self.points = settings.image_size, settings.image_points
 
     def images(self, windows: Tensor) -> Tensor:
-        points = windows.unflatten(-1, (256, -1)).mean(-1)
+        points = windows.unflatten(-1, (self.points, -1)).mean(-1)
         low, high = points.aminmax(dim=-1, keepdim=True)
         cos = (2 * points - low - high) / (high - low)
         cos, sin = (torch.fft.fftshift(torch.fft.fft(part), -1) for part in (cos, (1 - cos**2).clamp_min(0).sqrt()))

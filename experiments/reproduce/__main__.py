@@ -15,19 +15,21 @@ def _run(args: argparse.Namespace) -> None:
     deadline = time.monotonic() + 60 * args.minutes
     process.keep_freed_memory()
     from experiments.reproduce.parts import CWRU, PARTS
-    from experiments.reproduce.sitting import OutOfTime, run_part
+    from experiments.reproduce.sitting import OutOfTime, Sitting
 
     if unknown := set(args.only or ()) - PARTS.keys():
         raise InputError(f"no part {min(unknown)!r}: choose from {', '.join(PARTS)}")
-    for name in args.only or CWRU:
-        study = dataclasses.replace(PARTS[name], tasks=args.task or PARTS[name].tasks)
-        results = (args.results or args.out / "results") / name
+    parts = {
+        name: [dataclasses.replace(study, tasks=args.task or study.tasks) for study in PARTS[name]]
+        for name in args.only or CWRU
+    }
+    results = args.results or args.out / "results"
+    with Sitting(flags.location_of(args), args.out, results, deadline) as sitting:
         try:
-            run_part(study, flags.location_of(args), args.out / name, results, deadline)
+            for name in sitting.run(parts):
+                print(f"{name} is complete: {results / name / 'results.csv'}", flush=True)
         except OutOfTime:
-            print(f"The time is up, in {name}. The same command goes on from here.")
-            return
-        print(f"{name} is complete: {results / 'results.csv'}", flush=True)
+            print("The time is up. The same command goes on from here.")
 
 
 if __name__ == "__main__":

@@ -38,6 +38,7 @@ class RawOptions(WaveformOptions):
 @dataclasses.dataclass(frozen=True)
 class ImageOptions(WaveformOptions):
     image_size: int = option(224, "side of an image, in pixels", 16, 1024)
+    image_points: int = option(256, "a longer window is averaged down to so many points, to make its image", 8, 1024)
 
 
 @dataclasses.dataclass(frozen=True)

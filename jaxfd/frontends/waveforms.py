@@ -14,8 +14,6 @@ from jaxfd.signal.noise import rolled, with_noise
 from jaxfd.signal.spectra import log_spectrum, standardised
 from jaxfd.signal.statistics import window_features
 
-IMAGE_POINTS = 256
-
 
 class Waveform(WaveformOptions, FrontEnd):
     """Each step draws fresh noise, and a fresh shift."""
@@ -57,5 +55,5 @@ class Image(ImageOptions, Waveform):
 
     def encoded(self, rows: Array) -> Array:
         # The image is made at full size and then shrunk: averaging the signal further would filter its faults away.
-        image = IMAGES[self.encoding](standardised(rows), min(IMAGE_POINTS, rows.shape[-1]))
+        image = IMAGES[self.encoding](standardised(rows), min(self.image_points, rows.shape[-1]))
         return resized(image, self.image_size)  # not standardised: its level tells impulsive windows from smooth ones

@@ -5,6 +5,7 @@ import itertools
 import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import jax
@@ -29,6 +30,14 @@ from jaxfd.training.trainer import State, Stream
 class Group(NamedTuple):
     shapes: Shapes | None  # classical methods need no program
     runs: list[Run]
+
+    @property
+    def steps(self) -> int:
+        return self.runs[0].record.settings["steps"]
+
+    @property
+    def trainings(self) -> int:
+        return len(_by_training(self.runs))
 
 
 def by_program(runs: Sequence[Run]) -> list[Group]:
@@ -62,12 +71,44 @@ def train_runs(
     groups: Sequence[Group], ended: Collection[Any], width: int | None, keeper: Keeper, observer: Observer
 ) -> Iterator[Finished]:
     """Train the runs whose keys are not among `ended`."""
-    for group in groups:
+    left = [group for group in groups if any(run.record.key not in ended for run in group.runs)]
+    ahead: list[Group] = []
+    for place, group in enumerate(left):
         pending = {run.record.key: run for run in group.runs if run.record.key not in ended}
         if group.shapes is None:
             yield from map(_fit_classical, pending.values())
-        elif pending:
-            yield from _train_group(group, pending, width, keeper, observer)
+            continue
+        if not any(group is other for other in ahead):
+            ahead = compile_ahead(left[place:], width)
+        yield from _train_group(group, pending, width, keeper, observer)
+
+
+def compile_ahead(groups: Sequence[Group], width: int | None) -> list[Group]:
+    """Compile the first few groups' programs side by side, and return those groups.
+
+    On a GPU, compiling takes longer than most training. Nothing trains meanwhile, since the compiler chooses its
+    kernels by timing them.
+    """
+    first = [group for group in groups if group.shapes is not None][: sweep.programs_at_once()]
+    if len(first) > 1:
+        programs, threads = [], ThreadPoolExecutor(len(first))
+        for group in first:
+            assert group.shapes is not None
+            chosen = sweep.chosen_width(group.shapes, group.trainings, width)
+            programs.append(Program(group.shapes, chosen, sweep.scan_length(group.steps)))
+            threads.submit(_compile_scoring, group.runs[0], programs[-1])  # a failure recurs when it is needed
+        for group in first:
+            group.runs[0].reference_arrays()  # not in a thread: XLA's CPU transforms can deadlock side by side
+        for program in programs:
+            program.code.wait()
+        threads.shutdown()
+    return first
+
+
+def _compile_scoring(run: Run, program: Program) -> None:
+    assert run.trainer is not None
+    one = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape[1:], leaf.dtype), program.state_shape.variables())
+    compile_outputs(run.trainer.network, run.front_end, one)
 
 
 def train_into(
@@ -94,16 +135,19 @@ def _train_group(
                 yield finished
 
     def prepare_scoring(program: Program) -> None:
-        run, variables = next(iter(pending.values())), program.state_shape.variables()
-        assert run.trainer is not None
-        one = jax.tree.map(lambda leaf: jax.ShapeDtypeStruct(leaf.shape[1:], leaf.dtype), variables)
-        compile_outputs(run.trainer.network, run.front_end, one)
+        run = next(iter(pending.values()))
+        _compile_scoring(run, program)
         run.reference_arrays()
 
     assert group.shapes is not None
-    steps, count = group.runs[0].record.settings["steps"], len(_by_training(group.runs))
     return sweep.within_memory(
-        train_the_rest, group.shapes, count, steps, width, observer.note, while_compiling=prepare_scoring
+        train_the_rest,
+        group.shapes,
+        group.trainings,
+        group.steps,
+        width,
+        observer.note,
+        while_compiling=prepare_scoring,
     )
 
 

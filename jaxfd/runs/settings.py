@@ -47,6 +47,7 @@ PAPERS: dict[str, dict[str, dict[str, Any]]] = {
             "test_windows_per_class": 90,
             "network": "resnet18",
             "encoding": "gadf_dft",
+            "image_points": 512,
             "steps": 800,
             "label_smoothing": 0.1,
             "adapt_batch": 32,

@@ -11,7 +11,7 @@ from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from jaxfd.frontends.waveforms import IMAGE_POINTS
+from jaxfd.frontends.options import ImageOptions
 from jaxfd.groups import grouped
 from jaxfd.io.pictures import legible
 from jaxfd.runs.record import RunRecord, variant_text
@@ -107,13 +107,14 @@ def gallery(results: Sequence[RunRecord], samples: Samples) -> Drawn:
         return
     arrays, (classes, key) = samples(results[0]), legible(results[0].classes)
     windows = standardised(jnp.asarray(arrays["windows"][:MOST_PANELS]))
+    points = min(results[0].value("image_points") or ImageOptions.image_points, windows.shape[1])
     figure = Figure((1.3 * (len(IMAGES) + 1) + 0.3, 1.25 * len(windows) + 0.3), layout="constrained")
     grid = figure.subplots(len(windows), len(IMAGES) + 1, squeeze=False, subplot_kw={"xticks": [], "yticks": []})
     for axes, window, label in zip(grid[:, 0], windows, arrays["window_labels"], strict=False):
         axes.plot(window, linewidth=0.4)
         axes.set_ylabel(textwrap.fill(classes[label], 14))
     for column, encode in zip(grid.T[1:], IMAGES.values(), strict=True):
-        for axes, image in zip(column, encode(windows, min(IMAGE_POINTS, windows.shape[1])), strict=True):
+        for axes, image in zip(column, encode(windows, points), strict=True):
             axes.imshow(image)
     for axes, title in zip(grid[0], ("raw", *IMAGES), strict=True):
         axes.set_title(title)

@@ -3,7 +3,7 @@
 import functools
 import time
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, NamedTuple
 
 import jax
@@ -164,6 +164,10 @@ class Code:
     @property
     def advance(self) -> jax.stages.Compiled:
         return self._advance.result()
+
+    def wait(self) -> None:
+        """Until it is compiled. A failure is raised where the code is used."""
+        wait([self._init, self._advance])
 
     def claim_seconds(self) -> float:
         """How long it took to make. Only the first to ask is told, since later runs did not wait for it."""

@@ -8,11 +8,12 @@ import jax
 from jaxfd.backend import on_cpu, usable_cores
 from jaxfd.errors import InputError, Note
 from jaxfd.training.memory import host_bytes_free
-from jaxfd.training.program import Program, Shapes, code, even_width, gains_from_vmap
+from jaxfd.training.program import KEPT_PROGRAMS, Program, Shapes, code, even_width, gains_from_vmap
 
 LONGEST_SCAN = 20
 WIDEST = 32
 MEMORY_SHARE = 0.8
+COMPILER_BYTES = 2**31  # of the host, allowed for each program that is being compiled
 
 Item = TypeVar("Item")
 
@@ -27,6 +28,15 @@ def check_width(width: int | None) -> None:
         raise InputError(f"`width` must be 1 or more, not {width}")
 
 
+def chosen_width(shapes: Shapes, runs: int, most: int | None) -> int:
+    return even_width(runs, most or (default_width(shapes) if runs > 1 else 1))
+
+
+def programs_at_once() -> int:
+    """How many to compile side by side. One core is left for tracing the next."""
+    return max(min(usable_cores() - 1, host_bytes_free() // COMPILER_BYTES, KEPT_PROGRAMS), 1)
+
+
 def within_memory(
     train: Callable[[Program], Iterator[Item]],
     shapes: Shapes,
@@ -39,9 +49,9 @@ def within_memory(
 ) -> Iterator[Item]:
     """Call `train` with the widest program that fits, and again with a narrower one if a device runs out."""
     check_width(width)
-    most = width or (default_width(shapes) if runs > 1 else 1)
+    most = width
     while True:
-        chosen = even_width(runs, most)
+        chosen = chosen_width(shapes, runs, most)
         try:
             program = Program(shapes, chosen, scan_length(steps), shared_data)
             while_compiling(program)
