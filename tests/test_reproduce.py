@@ -6,9 +6,12 @@ from pathlib import Path
 import pytest
 
 from experiments.pages import with_block
-from experiments.reproduce import parts, sitting, tables
+from experiments.reproduce import claims, figure, parts, sitting, tables
+from experiments.reproduce.comparisons import COMPARISONS, RESULTS, Comparison, Contender
 from experiments.reproduce.rows import Rows, settings_digest
 from jaxfd.datasets.tasks import parse_tasks
+from jaxfd.groups import grouped
+from jaxfd.io.tables import markdown
 from jaxfd.studies.plan import Study, variants
 from tests.support import TINY, read_csv
 
@@ -18,7 +21,7 @@ TRIAL = Study(["sim_A_B"], ["noisy_da"], 1, TINY)
 @pytest.fixture
 def reproduce(monkeypatch, capsys):
     def run(study, *flags):
-        monkeypatch.setitem(parts.PARTS, "trial", study)
+        monkeypatch.setitem(parts.PARTS, "trial", [study])
         monkeypatch.setattr("sys.argv", ["reproduce", "--only", "trial", "--results", "rows", *flags])
         runpy.run_module("experiments.reproduce", run_name="__main__")
         return capsys.readouterr()
@@ -27,7 +30,7 @@ def reproduce(monkeypatch, capsys):
 
 
 def test_a_sitting_ends_on_time_and_the_next_needs_only_the_rows(reproduce, monkeypatch):
-    path, checks = Path("rows/trial/results.csv"), iter(range(3))
+    path, checks = Path("rows/trial/results.csv"), iter([0, 0, 1])
     assert "time is up" in reproduce(TRIAL, "--minutes", "1e-9").out
     with monkeypatch.context() as patch:
         patch.setattr(sitting, "time", type("Clock", (), {"monotonic": lambda: 1e18 * next(checks)}))
@@ -46,26 +49,39 @@ def test_a_sitting_ends_on_time_and_the_next_needs_only_the_rows(reproduce, monk
 
 @pytest.mark.parametrize("name", parts.PARTS)
 def test_each_part_can_be_planned_and_its_stored_rows_have_todays_settings(name):
-    study = parts.PARTS[name]
     today = {
         (task.name, recipe.name, settings_digest(recipe.settings))
+        for study in parts.PARTS[name]
         for task, recipe, _ in variants(study, parse_tasks(study.tasks), lambda text: None)
     }
-    stored = Rows(tables.RESULTS / name).by_key.values()
+    stored = Rows(RESULTS / name).by_key.values()
     assert today
     assert {(row["task"], row["method"], row["settings"]) for row in stored} <= today
 
 
-@pytest.mark.parametrize("name", tables.COMPARISONS)
-def test_the_page_has_the_tables_of_the_stored_rows(name):
-    page, generated = tables.PAGE.read_text(encoding="utf-8"), tables.block(tables.COMPARISONS[name])
-    assert generated
-    assert page == with_block(page, name, generated), "run python -m experiments.reproduce.tables"
+def test_the_pages_have_the_tables_and_the_figure_of_the_stored_rows():
+    page, again = tables.PAGE.read_text(encoding="utf-8"), "run python -m experiments.reproduce.tables"
+    for name, generated in tables.blocks().items():
+        assert page == with_block(page, name, generated), again
+    assert figure.stamp().encode() in figure.PICTURE.read_bytes(), again
 
 
-def test_every_stored_part_is_in_a_table():
-    shown = {part for comparison in tables.COMPARISONS.values() for part in comparison.labels}
-    assert {path.name for path in tables.RESULTS.iterdir()} <= shown & parts.PARTS.keys()
+def test_every_stored_part_is_in_a_table_and_a_task_has_the_same_recordings_in_all():
+    stored = {path.name for path in RESULTS.iterdir()}
+    assert stored <= {part for comparison in COMPARISONS.values() for part in comparison.labels} & parts.PARTS.keys()
+    # The pretrained weights count as data too.
+    rows = [row for part in stored - {"mkdcan_pretrained"} for row in Rows(RESULTS / part).by_key.values()]
+    assert all(len({row["data"] for row in own}) == 1 for own in grouped(rows, lambda row: row["task"]).values())
+
+
+@pytest.mark.parametrize(
+    ("gains", "verdict"),
+    [([1, 1.1, 0.9], "holds"), ([-1, -1.1, -0.9], "the reverse holds"), ([9, 1, 2], "not shown"), ([9], "not shown")],
+)
+def test_a_claim_holds_only_if_its_paired_interval_says_so(gains, verdict):
+    old = Contender({("a", seed): 0.3 * seed for seed in range(3)})
+    new = Contender({("a", seed): 0.3 * seed + gain / 100 for seed, gain in enumerate(gains)})
+    assert claims.verdict(new.less(old)) == verdict
 
 
 def test_a_table_pairs_by_seed_and_leaves_out_of_its_mean_a_seed_that_diverged():
@@ -78,12 +94,12 @@ def test_a_table_pairs_by_seed_and_leaves_out_of_its_mean_a_seed_that_diverged()
     ]
     Path("part").mkdir()
     Path("part/results.csv").write_text("\n".join(["device,task,method,variant,seed,status,accuracy,jax", *lines]))
-    assert tables.block(tables.Comparison("Trial", {"part": "{method}"}, "old"), Path()).splitlines()[4:] == [
-        "| a | 70.00 ± 49.68 | 80.00 ± 49.68 |",
-        "| b | 60.00 ± 0.00 | 70.00 ± 0.00 |",
-        "| mean | 65.00 ± 24.84 | 70.00 ± 63.53 |",
-        "| less old |  | +10.00 ± 0.00 |",
-        "| seeds in the mean | 3 | 2 |",
+    assert markdown(tables.table(Comparison("Trial", {"part": "{method}"}, "old"), Path())).splitlines()[2:] == [
+        "|  | a | b | mean | less old | seeds |",
+        "| --- | --- | --- | --- | --- | --- |",
+        "| new | 80.00 ± 49.68 | 70.00 ± 0.00 | 70.00 ± 63.53 | +10.00 ± 0.00 | 2 |",
+        "| old | 70.00 ± 49.68 | 60.00 ± 0.00 | 65.00 ± 24.84 |  | 3 |",
         "",
-        "- b new seed 2: diverged by step 5",
+        "- cpu, jax 1.0",
+        "- b new seed 2 diverged",
     ]

@@ -15,11 +15,13 @@ from jaxfd.datasets.dataset import DataLocation
 from jaxfd.datasets.store import Store
 from jaxfd.datasets.tasks import parse_tasks
 from jaxfd.errors import JaxfdWarning
+from jaxfd.frontends.catalogue import front_end_of
 from jaxfd.runs import batch
 from jaxfd.runs.folder import RunFolder
 from jaxfd.runs.observer import Observer
-from jaxfd.studies.plan import Study, plan
-from jaxfd.studies.study import run_study
+from jaxfd.runs.recipe import resolve
+from jaxfd.studies.plan import Compatibility, Study, plan
+from jaxfd.studies.study import planned, run_study
 from jaxfd.training import sweep
 from tests.children import EAGER_CHECKPOINTS, Child
 from tests.support import TINY, TINY_FLAGS, read_csv, write_cwru
@@ -74,6 +76,36 @@ def test_tasks_seeds_and_varied_values_share_one_program(jaxfd, tmp_path, progra
     rows = read_csv(tmp_path / "out/results.csv")
     assert [row["label_noise"] for row in rows] == ["0.0", "0.0", "0.1", "0.1", "0.2", "0.2"] * 2
     assert len(set(weights(tmp_path / "out").values())) == 12
+
+
+def test_programs_that_compile_side_by_side_train_as_those_in_turn(tmp_path, monkeypatch, programs):
+    class Counter(Observer):
+        def advanced(self, run, step):
+            asked_by_then.append(len(programs))
+
+    study, asked_by_then = dataclasses.replace(STUDY, methods=["cnn", "noisy_da", "tca", "dnn"]), []
+    for name, at_once in (("together", 2), ("in_turn", 1)):
+        monkeypatch.setattr(sweep, "programs_at_once", lambda at_once=at_once: at_once)
+        run_study(study, name, observer=Counter())
+    assert asked_by_then[0] == 3  # the two that compile together, and the first again to train it
+    assert weights(tmp_path / "together") == weights(tmp_path / "in_turn")
+
+
+def test_images_keep_what_averaging_would_filter_and_never_share_a_table_with_those_that_did_not(tmp_path):
+    slow, fastest = np.sin(np.arange(512) / 9), (-1.0) ** np.arange(512)
+    settings = resolve("mkdcan", "cwru", "mkdcan", {"image_size": 32}).settings
+    older = {name: value for name, value in settings.items() if name != "image_points"}
+    now, then = (front_end_of(one).encoded(np.stack([slow, slow + fastest])) for one in (settings, older))
+    assert np.abs(then[0] - then[1]).max() < 0.05 < 1 < np.abs(now[0] - now[1]).max()
+
+    study = Study(["sim_A+B_C"], ["mkdcan"], 1, TINY, paper="mkdcan")
+    runs = planned(study, DataLocation())
+    earlier = planned(dataclasses.replace(study, methods=["cnn"]), DataLocation())[0].record
+    assert Compatibility(study, runs).conflict(earlier) is None
+    del earlier.settings["image_points"]
+    assert "`image_points` 256, where this command has 512" in Compatibility(study, runs).conflict(earlier)
+    as_before = dataclasses.replace(study, settings=TINY | {"image_points": 256})
+    assert Compatibility(as_before, runs).conflict(earlier) is None
 
 
 def test_more_seeds_run_only_the_new_ones_and_other_settings_are_refused(jaxfd, refused, tmp_path):

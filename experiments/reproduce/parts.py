@@ -8,7 +8,7 @@ from jaxfd.cli.study import Grid
 from jaxfd.studies.plan import Study
 
 FLOAT32, BFLOAT16 = {"precision": "float32"}, {"precision": "bfloat16"}
-SMALL = {"image_size": 64} | BFLOAT16
+SMALL = {"image_size": 64}
 SIX, TWELVE, TUNED_ON = ["cwru_six"], ["cwru_double"], ["cwru_0+1_3", "cwru_2+3_0"]
 CLASSICAL = ["svm", "tca", "jda", "bda", "gfk"]
 NOISY_RIVALS = ["dnn", "cnn_noisy", "mkmmd", "upper_bound"]
@@ -34,12 +34,13 @@ CWRU = {
     "noisy_da": [Study(SIX, ["cnn", "noisy_da"], 5, FLOAT32)],
     "noisy_da_bfloat16": [Study(SIX, ["noisy_da"], 5, BFLOAT16)],
     "mkdcan": _on_images(["mkdcan"], SMALL),
-    "mkdcan_224": _on_images(["mkdcan"], BFLOAT16),
+    "mkdcan_224": _on_images(["mkdcan"], {}),
     "noisy_rivals": [Study(SIX, NOISY_RIVALS, 5, FLOAT32)],
     "noise_range": _of_script(noise_range.GRIDS, 5, FLOAT32),
     "mkdcan_float32": _on_images(["mkdcan"], SMALL | FLOAT32),
     "mkdcan_rivals": _on_images(MKDCAN_RIVALS, SMALL),
     "mkdcan_jda": _on_images(["jda"], {}),
+    "order_da": [Study(SIX, ["order_da"], 5)],
     "classical": [Study(SIX, CLASSICAL, 5)],
     "classical_without_noise": [Study(SIX, CLASSICAL, 1, {"snr_db": float("inf")})],
     "mkdcan_pretrained": _on_images(["mkdcan"], SMALL | {"pretrained": "timm/resnet18.a1_in1k"}),

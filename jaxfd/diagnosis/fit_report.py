@@ -12,7 +12,7 @@ from jaxfd.diagnosis.verdicts import Verdict, verdict_table
 from jaxfd.io.tables import Table
 from jaxfd.runs.folder import RunFolder
 from jaxfd.runs.marker import MODEL, REPORT
-from jaxfd.runs.scores import estimate
+from jaxfd.runs.scores import estimate, percent
 
 
 def write_fit_report(folder: Path) -> list[Table]:
@@ -34,7 +34,6 @@ def _target_score(folder: Path) -> list[Table]:
     runs = RunFolder(folder).results()
     if not (scored := estimate([run.accuracy for run in runs if run.accuracy is not None])):
         return []
-    accuracy = f"{100 * scored.mean:.2f}" + ("" if scored.margin is None else f" ± {100 * scored.margin:.2f}")
     notes = ["The target's labels gave this score of single windows, and changed nothing else."]
-    row = [runs[0].task, runs[0].method, accuracy, str(scored.seeds)]
+    row = [runs[0].task, runs[0].method, percent(scored), str(scored.seeds)]
     return [Table("Target accuracy", ["task", "method", "accuracy %", "seeds"], [row], notes)]

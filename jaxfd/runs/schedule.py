@@ -94,8 +94,7 @@ def compile_ahead(groups: Sequence[Group], width: int | None) -> list[Group]:
         programs, threads = [], ThreadPoolExecutor(len(first))
         for group in first:
             assert group.shapes is not None
-            chosen = sweep.chosen_width(group.shapes, group.trainings, width)
-            programs.append(Program(group.shapes, chosen, sweep.scan_length(group.steps)))
+            programs.append(sweep.first_program(group.shapes, group.trainings, group.steps, width))
             threads.submit(_compile_scoring, group.runs[0], programs[-1])  # a failure recurs when it is needed
         for group in first:
             group.runs[0].reference_arrays()  # not in a thread: XLA's CPU transforms can deadlock side by side

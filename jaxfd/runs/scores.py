@@ -1,9 +1,11 @@
 """Scores of one run, and intervals over seeds."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
+
+from jaxfd.groups import grouped
 
 
 def confusion(labels: np.ndarray, predictions: np.ndarray, classes: int) -> np.ndarray:
@@ -51,3 +53,19 @@ def estimate(values: Sequence[float]) -> Estimate | None:
 
     margin = stdtrit(len(values) - 1, 0.975) * np.std(values, ddof=1) / np.sqrt(len(values))
     return Estimate(float(np.mean(values)), float(margin), len(values))
+
+
+def percent(value: Estimate | None, sign: str = "") -> str:
+    if value is None:
+        return ""
+    return f"{100 * value.mean:{sign}.2f}" + ("" if value.margin is None else f" ± {100 * value.margin:.2f}")
+
+
+def seed_means(scores: Mapping[tuple[str, Hashable], float | None]) -> dict[Hashable, float]:
+    """From scores by task and seed, each seed's mean over the tasks. A seed that lacks a task is left out."""
+    tasks = {task for task, _ in scores}
+    scored = {key: score for key, score in scores.items() if score is not None}
+    by_seed = grouped(scored, lambda key: key[1])
+    return {
+        seed: float(np.mean([scored[key] for key in keys])) for seed, keys in by_seed.items() if len(keys) == len(tasks)
+    }

@@ -7,6 +7,7 @@ import numpy as np
 
 from jaxfd.io.tables import Table
 from jaxfd.runs.record import RunRecord, Variant, variant_text
+from jaxfd.runs.scores import percent
 from jaxfd.studies import tables
 from jaxfd.studies.selection import condition, tuning
 from jaxfd.studies.significance import LEVEL, Ranks, holm, ranked, signed_rank_p
@@ -127,4 +128,4 @@ def _cell(row: Row | None) -> str:
     if row is None:
         return ""
     differs = row.p_value is not None and row.p_value < LEVEL
-    return (tables.percent(row.accuracy) or ("failed" if row.failures else "")) + ("†" if differs else "")
+    return (percent(row.accuracy) or ("failed" if row.failures else "")) + ("†" if differs else "")

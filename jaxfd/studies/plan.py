@@ -15,6 +15,7 @@ from jaxfd.nn.catalogue import NETWORKS
 from jaxfd.runs.recipe import Recipe, checked_value, resolve, unapplied
 from jaxfd.runs.record import RunRecord
 from jaxfd.runs.run import Run, planned_runs
+from jaxfd.runs.settings import FIELDS
 from jaxfd.training.needs import note_single_source
 
 MOST_RUNS = 100_000
@@ -101,8 +102,10 @@ class Compatibility:
         return None
 
     def _counts(self, name: str, earlier: RunRecord, now: Recipe) -> bool:
-        """A setting that the earlier run predates matters if it is asked for, or if its method gets more runs."""
-        if name in earlier.settings or name in now.asked:
+        """A setting that the earlier run predates matters if it is asked for, if the paper gives it to every method,
+        or if its method gets more runs."""
+        methods_own = name not in FIELDS or name in {**(now.method.defaults or {}), **(now.method.pinned or {})}
+        if name in earlier.settings or name in now.asked or not methods_own:
             return True
         unrecorded = earlier.method not in BUILT_IN and f"method {earlier.method}" not in earlier.hashes
         return earlier.method in self.methods and not unrecorded  # before format 3, a user's options were not stored

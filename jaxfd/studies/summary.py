@@ -11,7 +11,7 @@ from jaxfd.datasets.skew import healthy_class
 from jaxfd.groups import grouped
 from jaxfd.methods.catalogue import SOURCE_ONLY
 from jaxfd.runs.record import OK, RunRecord, Variant
-from jaxfd.runs.scores import Estimate, estimate, false_alarms, fault_recall
+from jaxfd.runs.scores import Estimate, estimate, false_alarms, fault_recall, seed_means
 from jaxfd.studies.published import published_accuracy
 from jaxfd.studies.significance import holm, paired_p
 
@@ -48,10 +48,7 @@ def _test_of(result: RunRecord) -> tuple[Any, ...]:
 
 
 def _by_seed(runs: list[RunRecord], value: Callable[[RunRecord], float | None]) -> list[float]:
-    """Each seed's mean over the tasks. A seed that lacks a task is left out."""
-    tasks = {run.task for run in runs}
-    by_seed = ([value(run) for run in group] for group in grouped(runs, lambda run: (run.seed, run.fold)).values())
-    return [float(np.mean(np.array(v))) for v in by_seed if len(v) == len(tasks) and None not in v]
+    return list(seed_means({(run.task, (run.seed, run.fold)): value(run) for run in runs}).values())
 
 
 def summarise(results: Sequence[RunRecord], reference: str = SOURCE_ONLY) -> list[Row]:

@@ -6,7 +6,7 @@ from jaxfd.datasets.options import SPLITS
 from jaxfd.io.tables import Table, csv_text
 from jaxfd.methods.catalogue import SOURCE_ONLY
 from jaxfd.runs.record import RunRecord, variant_text
-from jaxfd.runs.scores import Estimate
+from jaxfd.runs.scores import percent
 from jaxfd.studies.summary import Row, summarise
 
 REMARKS = {
@@ -14,12 +14,6 @@ REMARKS = {
     "msdan": "msdan is our reading of a method the paper does not define: MK-MMD on the merged sources.",
     "maan": "maan is our reading of a method the paper does not define: one discriminator for each source.",
 }
-
-
-def percent(value: Estimate | None, sign: str = "") -> str:
-    if value is None:
-        return ""
-    return f"{100 * value.mean:{sign}.2f}" + ("" if value.margin is None else f" ± {100 * value.margin:.2f}")
 
 
 def _seeds(row: Row) -> str:

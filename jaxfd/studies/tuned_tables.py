@@ -8,6 +8,7 @@ from jaxfd.groups import grouped
 from jaxfd.io.tables import Table
 from jaxfd.runs.label_free import MEANINGS
 from jaxfd.runs.record import RunRecord, variant_text
+from jaxfd.runs.scores import percent
 from jaxfd.studies import tables
 from jaxfd.studies.comparison import Comparison
 from jaxfd.studies.selection import ORACLE, choices, chosen_runs, condition, losses_to_the_oracle
@@ -36,7 +37,7 @@ def tuned_table(results: Sequence[RunRecord], comparison: Comparison) -> Table:
     ]
     oracle = {
         "oracle's choice": [variant_text(best[at].setting) if at in best else "" for at in places],
-        "oracle %": [tables.percent(row.accuracy) if row else "" for row in oracles],
+        "oracle %": [percent(row.accuracy) if row else "" for row in oracles],
         "lost": list(map(_lost, rows, oracles)),
     }
     notes = [choice_note(score), f"{ORACLE_NOTE} 'lost' is how many points the choice falls short of it."]

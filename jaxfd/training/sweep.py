@@ -28,8 +28,13 @@ def check_width(width: int | None) -> None:
         raise InputError(f"`width` must be 1 or more, not {width}")
 
 
-def chosen_width(shapes: Shapes, runs: int, most: int | None) -> int:
+def _chosen_width(shapes: Shapes, runs: int, most: int | None) -> int:
     return even_width(runs, most or (default_width(shapes) if runs > 1 else 1))
+
+
+def first_program(shapes: Shapes, runs: int, steps: int, width: int | None) -> Program:
+    """Start compiling the one that `within_memory` will try first."""
+    return Program(shapes, _chosen_width(shapes, runs, width), scan_length(steps))
 
 
 def programs_at_once() -> int:
@@ -51,7 +56,7 @@ def within_memory(
     check_width(width)
     most = width
     while True:
-        chosen = chosen_width(shapes, runs, most)
+        chosen = _chosen_width(shapes, runs, most)
         try:
             program = Program(shapes, chosen, scan_length(steps), shared_data)
             while_compiling(program)

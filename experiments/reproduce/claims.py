@@ -1,0 +1,62 @@
+"""The papers' claims, each as a paired difference between stored runs."""
+
+from typing import NamedTuple
+
+from experiments.reproduce.comparisons import COMPARISONS, PAPER, Contender
+from experiments.reproduce.parts import CLASSICAL, MKDCAN_RIVALS
+from jaxfd.io.tables import Table
+from jaxfd.runs.scores import Estimate, percent
+
+
+class Claim(NamedTuple):
+    text: str
+    comparison: str
+    better: str
+    worse: list[str]  # of which the strongest is shown
+
+
+def _range(upper: float) -> str:
+    return f"noisy_da label_noise={upper:g}"
+
+
+CLAIMS = [
+    Claim("noisy_da is the best method", "noisy labels", "noisy_da", [*CLASSICAL, "dnn", "cnn", "cnn_noisy", "mkmmd"]),
+    Claim("noisy labels improve MK-MMD", "noisy labels", "noisy_da", ["mkmmd"]),
+    Claim("MK-MMD beats source-only", "noisy labels", "mkmmd", ["cnn"]),
+    Claim("noisy labels without adaptation mostly hurt", "noisy labels", "cnn", ["cnn_noisy"]),
+    Claim("classical adaptation beats the SVM", "noisy labels", "jda", ["svm"]),
+    Claim("a small range of label noise helps", "noise range", _range(0.25), [_range(0)]),
+    Claim("too large a range hurts", "noise range", _range(0.25), [_range(0.4)]),
+    Claim("MKDCAN reaches 99.13%", "mkdcan", "224 pixels", [PAPER]),
+    Claim("MKDCAN beats the compared methods", "mkdcan rivals", "mkdcan", ["jda", *MKDCAN_RIVALS]),
+]
+
+
+def verdict(difference: Estimate | None) -> str:
+    if difference is None or difference.margin is None or abs(difference.mean) <= difference.margin:
+        return "not shown"
+    return "holds" if difference.mean > 0 else "the reverse holds"
+
+
+def _mean(contender: Contender) -> float:
+    accuracy = contender.accuracy()
+    return accuracy.mean if accuracy else 0.0
+
+
+def _tasks_ahead(better: Contender, others: list[Contender]) -> str:
+    tasks = [task for task in better.tasks if all(task in other.tasks for other in others)]
+    ahead = sum(all(_mean(better.on(task)) > _mean(other.on(task)) + 1e-9 for other in others) for task in tasks)
+    return f"{ahead} of {len(tasks)}" if len(tasks) > 1 else ""
+
+
+def _row(claim: Claim) -> list[str]:
+    contenders = COMPARISONS[claim.comparison].contenders()
+    better, strongest = contenders[claim.better], max(claim.worse, key=lambda label: _mean(contenders[label]))
+    difference = better.less(contenders[strongest])
+    ahead = _tasks_ahead(better, [contenders[label] for label in claim.worse])
+    return [claim.text, claim.better, strongest, percent(difference, "+"), ahead, verdict(difference)]
+
+
+def table() -> Table:
+    header = ["claim", "this", "less that", "is", "tasks ahead", "verdict"]
+    return Table("On CWRU", header, [_row(claim) for claim in CLAIMS], [])

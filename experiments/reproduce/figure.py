@@ -1,0 +1,46 @@
+"""The README's figure: each method's mean accuracy in both papers' comparisons."""
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from experiments.reproduce.comparisons import COMPARISONS, RESULTS
+from jaxfd.files import digest
+from jaxfd.io.pictures import DPI, styled
+from jaxfd.runs.scores import Estimate, percent
+from jaxfd.studies.looks import COLOURS
+
+PICTURE = RESULTS.parent.parent / "docs" / "accuracy.png"
+PANELS = {
+    "noisy labels": "The first paper: six CWRU tasks, noise at 2 dB",
+    "mkdcan rivals": "The second: twelve two-source tasks, 64 pixels",
+}
+
+
+def _accuracies(name: str) -> dict[str, Estimate]:
+    found = {label: contender.accuracy() for label, contender in COMPARISONS[name].contenders().items()}
+    scored = {label: accuracy for label, accuracy in found.items() if accuracy and label != "upper_bound"}
+    return dict(sorted(scored.items(), key=lambda pair: pair[1].mean))
+
+
+def _draw(axes: Axes, accuracies: dict[str, Estimate]) -> None:
+    for place, (method, accuracy) in enumerate(accuracies.items()):
+        margin = 100 * (accuracy.margin or 0)
+        axes.errorbar(100 * accuracy.mean, place, xerr=margin, fmt="o", color=COLOURS[method], mec="black", mew=0.5)
+        axes.text(1.02, place, percent(accuracy), transform=axes.get_yaxis_transform(), va="center")
+    axes.set_yticks(range(len(accuracies)), list(accuracies))
+    axes.set_xlabel("target accuracy, %")
+    axes.grid(color="0.92")
+
+
+def stamp() -> str:
+    """Of the numbers drawn. The picture carries it, since its pixels depend on Matplotlib's version."""
+    return digest([{method: percent(value) for method, value in _accuracies(name).items()} for name in PANELS])
+
+
+def write() -> None:
+    with styled():
+        figure = Figure((9.2, 3.2), layout="constrained")
+        for axes, (name, title) in zip(figure.subplots(1, len(PANELS)), PANELS.items(), strict=True):
+            _draw(axes, _accuracies(name))
+            axes.set_title(title)
+        figure.savefig(PICTURE, dpi=DPI, metadata={"Comment": stamp(), "Software": None})
