@@ -148,6 +148,15 @@ def test_a_pretrained_trunk_starts_the_same_whatever_the_scale_of_its_kernels(tm
     assert trunks[1]["params"]["block1_0"]["first"]["kernel"].var() == pytest.approx(2 / (9 * 64), rel=0.01)
 
 
+def test_a_pretrained_norm_starts_at_unit_scale_and_keeps_its_thresholds(tmp_path):
+    tensors = made_up_resnet()
+    tensors["bn1.weight"] *= 3
+    save_file(tensors, tmp_path / "resnet")
+    norm = pretrained.with_unit_norms(pretrained.trunk_variables(tmp_path / "resnet"))["params"]["stem"]["norm"]
+    assert np.square(norm["scale"]).mean() == pytest.approx(1)
+    np.testing.assert_allclose(norm["bias"] / norm["scale"], tensors["bn1.bias"] / tensors["bn1.weight"], rtol=1e-5)
+
+
 def test_wrong_pretrained_files_are_refused(tmp_path):
     save_file({"conv1.weight": normal(8, 3, 7, 7)}, tmp_path / "small.safetensors")
     (tmp_path / "page.safetensors").write_text("<html>")

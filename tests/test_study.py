@@ -295,7 +295,8 @@ def test_mkdcan_from_a_pretrained_file_with_three_sources(jaxfd, tmp_path, monke
     assert (run.status, set(run.curve[-1])) == ("ok", {"step", "accuracy", "cross_entropy", "mmd", "disagreement"})
     saved = RunFolder("out").arrays(run, "weights")
     assert "params/classifier2/kernel" in saved
-    np.testing.assert_allclose(saved["params/trunk/stem/norm/scale"], tensors["bn1.weight"], atol=0.02)
+    scale = tensors["bn1.weight"] / np.sqrt(np.square(tensors["bn1.weight"]).mean())
+    np.testing.assert_allclose(saved["params/trunk/stem/norm/scale"], scale, atol=0.02)
 
 
 def test_any_method_runs_on_raw_windows(jaxfd):

@@ -19,7 +19,7 @@ from jaxfd.nn.fast.cnn import FastCNN
 from jaxfd.nn.fast.patches import PATCHES
 from jaxfd.nn.network import Network
 from jaxfd.nn.options import CNNOptions, ConvolutionOptions, DenseOptions, NetworkOptions, ResNetOptions
-from jaxfd.nn.pretrained import trunk_variables, weights_file, weights_hash
+from jaxfd.nn.pretrained import trunk_variables, weights_file, weights_hash, with_unit_norms
 from jaxfd.options import built
 
 LARGEST_PRODUCT_IMAGE = 64  # on a GPU, in pixels; larger images go to cuDNN
@@ -96,7 +96,7 @@ class ResNet(ResNetOptions, Architecture):
         }
 
     def first_trunk(self) -> dict[str, Any] | None:
-        return trunk_variables(weights_file(self.pretrained)) if self.pretrained else None
+        return with_unit_norms(trunk_variables(weights_file(self.pretrained))) if self.pretrained else None
 
     def hashes(self) -> dict[str, str]:
         return {"pretrained": weights_hash(self.pretrained)} if self.pretrained else {}

@@ -78,7 +78,20 @@ def trunk_variables(path: Path) -> dict[str, Any]:
     return traverse_util.unflatten_dict({name: leaf.astype(np.float32) for name, leaf in flat.items()}, sep="/")
 
 
+def with_unit_norms(variables: dict[str, Any]) -> dict[str, Any]:
+    """Each norm's scale and bias, divided so that its scales have a root mean square of 1, as they do from scratch.
+
+    That keeps what each channel responds to, and how strongly beside its neighbours.
+    """
+    flat = traverse_util.flatten_dict(variables, sep="/")
+    for layer in _layers():
+        scale, bias = f"params/{layer}/norm/scale", f"params/{layer}/norm/bias"
+        size = np.sqrt(np.square(flat[scale]).mean()) or 1
+        flat[scale], flat[bias] = flat[scale] / size, flat[bias] / size
+    return traverse_util.unflatten_dict(flat, sep="/")
+
+
 @functools.cache
 def weights_hash(source: str) -> str:
-    """Runs that took the file's kernels at their own scale have its bare digest, and so never share a table."""
-    return f"{file_digest(weights_file(source))[:16]} at He's scale"
+    """Runs that took the file's weights at their own scale have its bare digest, and so never share a table."""
+    return f"{file_digest(weights_file(source))[:16]} at unit scale"
