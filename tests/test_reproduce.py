@@ -47,6 +47,13 @@ def test_a_sitting_ends_on_time_and_the_next_needs_only_the_rows(reproduce, monk
     assert [row["settings"] == first["settings"] for row in read_csv(path)] == [False, True]
 
 
+def test_classical_runs_end_on_time_too(reproduce, monkeypatch):
+    checks = iter([0, 0, 1])
+    monkeypatch.setattr(sitting, "time", type("Clock", (), {"monotonic": lambda: 1e18 * next(checks)}))
+    assert "time is up" in reproduce(Study(["sim_A_B"], ["svm"], 3, {"windows_per_class": 8}), "--minutes", "1").out
+    assert len(read_csv(Path("rows/trial/results.csv"))) == 1
+
+
 @pytest.mark.parametrize("name", parts.PARTS)
 def test_each_part_can_be_planned_and_its_stored_rows_have_todays_settings(name):
     today = {

@@ -51,6 +51,8 @@ def _tasks_ahead(better: Contender, others: list[Contender]) -> str:
 
 def _row(claim: Claim) -> list[str]:
     contenders = COMPARISONS[claim.comparison].contenders()
+    if not {claim.better, *claim.worse} <= contenders.keys():
+        return [claim.text, "", "", "", "", "not measured"]
     better, strongest = contenders[claim.better], max(claim.worse, key=lambda label: _mean(contenders[label]))
     difference = better.less(contenders[strongest])
     ahead = _tasks_ahead(better, [contenders[label] for label in claim.worse])

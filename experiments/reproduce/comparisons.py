@@ -28,6 +28,10 @@ class Contender(NamedTuple):
     def on(self, *tasks: str) -> "Contender":
         return self._replace(scores={key: score for key, score in self.scores.items() if key[0] in tasks})
 
+    def covers(self, other: "Contender") -> bool:
+        """If not, their means are over different tasks, and cannot stand side by side."""
+        return set(self.tasks) >= set(other.tasks)
+
     def accuracy(self) -> Estimate | None:
         means = list(seed_means(self.scores).values())
         return estimate(means if self.origin else means[:1])

@@ -94,3 +94,5 @@ class Sitting(Progress):
     def finished(self, run: RunRecord) -> None:
         self.rows.add(run)
         super().finished(run)
+        if not run.steps:  # a classical method has none to stop between
+            self.check_time()

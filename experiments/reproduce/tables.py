@@ -16,7 +16,7 @@ def _cells(contender: Contender, reference: Contender, tasks: list[str]) -> list
     accuracy = contender.accuracy()
     return [
         *(percent(contender.on(task).accuracy()) for task in tasks),
-        percent(accuracy),
+        percent(accuracy) if contender.covers(reference) else "",
         "" if contender is reference else percent(contender.less(reference), "+"),
         str(accuracy.seeds if accuracy else 0) if contender.origin else "",
     ]
@@ -51,9 +51,9 @@ def table(comparison: Comparison, results: Path = RESULTS) -> Table:
 
 
 def blocks() -> dict[str, str]:
-    """The page's generated parts, by name."""
-    tables = {name: table(comparison) for name, comparison in COMPARISONS.items()} | {"claims": claims.table()}
-    return {name: markdown(one).strip() for name, one in tables.items()}
+    """The page's generated parts, by name. A comparison that has not been run has none."""
+    tables = {name: table(one) for name, one in COMPARISONS.items() if one.reference in one.contenders()}
+    return {name: markdown(one).strip() for name, one in (tables | {"claims": claims.table()}).items()}
 
 
 if __name__ == "__main__":
