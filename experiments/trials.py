@@ -19,7 +19,7 @@ from jaxfd.cli import flags, process
 from jaxfd.errors import InputError
 from jaxfd.io.sheets import GEOMETRY_COLUMNS
 
-Rows = list[dict[str, str]]
+type Rows = list[dict[str, str]]
 
 KINDS = ("same machine", "unseen fault", "other machine")
 OUTCOMES = ("right", "unsure", "wrong: called healthy", "wrong: false alarm", "wrong: other fault")

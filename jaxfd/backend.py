@@ -2,11 +2,9 @@
 
 import dataclasses
 import os
-from typing import Any, TypeVar
+from typing import Any
 
 import jax
-
-Kind = TypeVar("Kind", bound=type)
 
 
 def on_cpu() -> bool:
@@ -33,7 +31,7 @@ def compiler_options() -> dict[str, Any]:
     return {name: value for name, value in options.items() if name not in users_own} if on_cpu() else {}
 
 
-def traceable(kind: Kind) -> Kind:
+def traceable[Kind: type](kind: Kind) -> Kind:
     """Make a dataclass of options a pytree whose leaves are its traced options."""
     fields = dataclasses.fields(kind)
     traced = [field.name for field in fields if field.metadata.get("traced")]

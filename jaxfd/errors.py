@@ -6,7 +6,7 @@ A message names an argument in backticks, such as `width`. The command line show
 import warnings
 from collections.abc import Callable
 
-Note = Callable[[str], None]
+type Note = Callable[[str], None]
 """Takes something that the user should know."""
 
 

@@ -2,15 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
 
 import numpy as np
 
-Item = TypeVar("Item")
-Key = TypeVar("Key")
 
-
-def grouped(items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
+def grouped[Item, Key](items: Iterable[Item], key: Callable[[Item], Key]) -> dict[Key, list[Item]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)
@@ -22,5 +18,5 @@ def evenly(count: int, most: int) -> np.ndarray:
     return np.linspace(0, count - 1, min(most, count)).astype(int)
 
 
-def thinned(items: Sequence[Item], most: int) -> list[Item]:
+def thinned[Item](items: Sequence[Item], most: int) -> list[Item]:
     return [items[place] for place in evenly(len(items), most)]

@@ -13,13 +13,11 @@ import sys
 import sysconfig
 import types
 from collections.abc import Mapping
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 
 from jaxfd.files import digest
-
-Value = TypeVar("Value")
 
 _INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
 _LIBRARIES = frozenset({"jaxfd", "jax", "flax", "optax", "numpy", *sys.stdlib_module_names}) - {"__main__"}
@@ -108,9 +106,9 @@ class _Describer:
 
 
 def _is_code(member: Any) -> bool:
-    """Whether a class's member is a function that someone wrote, and not one that `dataclass` made."""
+    """Whether a class's member is a function that someone wrote, and not one that `dataclass` or the compiler made."""
     function = inspect.unwrap(member) if callable(member) else None
-    return inspect.isfunction(function) and "__create_fn__" not in function.__code__.co_qualname
+    return inspect.isfunction(function) and not re.search("__create_fn__|__annotate__", function.__code__.co_qualname)
 
 
 def _names(code: types.CodeType) -> list[str]:
@@ -127,7 +125,7 @@ def fingerprint(value: Any) -> str:
     return digest(re.sub(r" at 0x[0-9a-fA-F]+", "", _description(value)))
 
 
-class Static(Generic[Value]):
+class Static[Value]:
     """A method or a network as part of a compiled program's name. Those that would do the same compare equal."""
 
     def __init__(self, value: Value) -> None:

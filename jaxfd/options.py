@@ -5,11 +5,9 @@ Each package keeps its options in an `options.py` that imports nothing heavy, so
 
 import dataclasses
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from jaxfd.errors import InputError
-
-Options = TypeVar("Options")
 
 
 def option(
@@ -48,7 +46,7 @@ def checked(field: dataclasses.Field[Any], value: Any) -> Any:
     return result
 
 
-def built(kind: type[Options], settings: Mapping[str, Any]) -> Options:
+def built[Options](kind: type[Options], settings: Mapping[str, Any]) -> Options:
     """A part with those of `settings` that are its own, and its defaults for the rest."""
     fields = options_of(kind)
     return kind(**{name: checked(field, settings[name]) for name, field in fields.items() if name in settings})

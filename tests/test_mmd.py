@@ -137,7 +137,7 @@ def smooth_reference(x, y, bandwidth):
 def test_under_vmap_and_scan(tiling):
     x, y = (np.float32(np.stack(part)) for part in zip(*map(sets, range(3)), strict=True))
     both = jax.value_and_grad(mk_mmd)
-    one_by_one = [np.stack(part) for part in zip(*map(both, x, y), strict=True)]
+    one_by_one = [np.stack(part) for part in zip(*map(both, x, y, strict=True), strict=True)]
     for found in (jax.vmap(both)(x, y), jax.lax.map(lambda pair: both(*pair), (x, y))):
         for mine, theirs in zip(found, one_by_one, strict=True):
             np.testing.assert_allclose(mine, theirs, atol=1e-5)

@@ -2,8 +2,11 @@
 
 import dataclasses
 import json
+import subprocess
+import sys
 from pathlib import Path
 
+import cloudpickle
 import flax.linen as nn
 import jax
 import numpy as np
@@ -127,6 +130,35 @@ def test_what_tells_two_parts_apart():
 
     assert len({*map(fingerprint, parts()), *map(fingerprint, parts())}) == len(parts())
     assert len({*map(Static, parts()), *map(Static, parts())}) == len(parts())
+
+
+def test_a_part_with_annotations_is_the_same_once_sent_to_a_job():
+    @dataclasses.dataclass(frozen=True)
+    class Weighted(Method):
+        weight: float = 1
+
+    sent = subprocess.run(
+        [
+            sys.executable,
+            "-c",
+            "import pickle, sys, jaxfd.identity as i; print(i.fingerprint(pickle.load(sys.stdin.buffer)))",
+        ],
+        input=cloudpickle.dumps(Weighted()),
+        capture_output=True,
+        check=True,
+    )
+    assert sent.stdout.decode().strip() == fingerprint(Weighted())
+
+
+def test_a_network_may_be_annotated_with_names_that_only_a_type_checker_has():
+    class Dropping(nn.Module):
+        @nn.compact
+        def __call__(self, rows: Unimported, train: bool):  # noqa: F821
+            return nn.Dense(4)(nn.Dropout(0.1)(rows.reshape(len(rows), -1), deterministic=not train))
+
+    library.register_network("dropping", Dropping())
+    (run,) = library.run_study(library.Study(["sim_A_B"], ["cnn"], 1, TINY | {"network": "dropping"}), "out")
+    assert run.status == "ok"
 
 
 def test_a_network_in_a_fit_a_saved_model_and_an_export(jaxfd, refused, plugin):

@@ -12,14 +12,10 @@ jobs:
   check:
     runs-on: ubuntu-latest
     timeout-minutes: 20
-    strategy:
-      fail-fast: false
-      matrix:
-        python: ["3.11", "3.13"]
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
-          python-version: ${{ matrix.python }}
+          python-version-file: .python-version
       - run: sudo apt-get update -qq && sudo apt-get install -y -qq unar libarchive-tools
       - run: JAXFD_ALL_TESTS=1 .ci/run

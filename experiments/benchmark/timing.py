@@ -11,7 +11,7 @@ import torch
 DEVICE = "cuda" if jax.default_backend() == "gpu" and torch.cuda.is_available() else "cpu"
 SHORTEST_SAMPLE_SECONDS = 0.05
 
-Contender = Callable[[], Any]
+type Contender = Callable[[], Any]
 
 
 class Timing(NamedTuple):

@@ -99,7 +99,7 @@ class MKDCANLoss(nn.Module):
         super().__init__()
         widths = (64, 64, 64, 128, 128, 256, 256, 512, 512)
         stem = _conv_norm(1, 64, 7, 2), nn.ReLU(True), nn.MaxPool2d(3, 2, 1)
-        self.trunk = nn.Sequential(*stem, *map(_Block, widths, widths[1:]))
+        self.trunk = nn.Sequential(*stem, *map(_Block, widths, widths[1:], strict=False))
         shapes = (512, 256, 1), (256, 256, 3), (256, 256, 1)
         self.branches = nn.ModuleList(
             nn.Sequential(*(nn.Sequential(_conv_norm(*shape), nn.ReLU(True)) for shape in shapes)) for _ in range(2)

@@ -14,7 +14,7 @@ RESULTS = Path(__file__).parent.parent / "results"
 PAPER = "the paper's mkdcan"
 METHOD, VARIANT = "{method}", "{method} {variant}"
 
-Row = Mapping[str, str]
+type Row = Mapping[str, str]
 
 
 class Contender(NamedTuple):
@@ -25,10 +25,10 @@ class Contender(NamedTuple):
     def tasks(self) -> list[str]:
         return sorted({task for task, _ in self.scores})
 
-    def on(self, *tasks: str) -> "Contender":
+    def on(self, *tasks: str) -> Contender:
         return self._replace(scores={key: score for key, score in self.scores.items() if key[0] in tasks})
 
-    def covers(self, other: "Contender") -> bool:
+    def covers(self, other: Contender) -> bool:
         """If not, their means are over different tasks, and cannot stand side by side."""
         return set(self.tasks) >= set(other.tasks)
 
@@ -36,7 +36,7 @@ class Contender(NamedTuple):
         means = list(seed_means(self.scores).values())
         return estimate(means if self.origin else means[:1])
 
-    def less(self, other: "Contender") -> Estimate | None:
+    def less(self, other: Contender) -> Estimate | None:
         """Paired by seed, on the tasks that both have. If they share none, each is averaged over its own."""
         tasks = set(self.tasks) & set(other.tasks) or {*self.tasks, *other.tasks}
         mine, theirs = seed_means(self.on(*tasks).scores), seed_means(other.on(*tasks).scores)

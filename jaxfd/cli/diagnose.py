@@ -78,11 +78,11 @@ def _run(args: argparse.Namespace) -> None:
     ]
     texts = diagnoses_csv(listed), records_json(listed)
     if args.out:
-        leave(args.out, texts, list(map(diagnosis_sheet, readings, channels)), [_METHOD, NOT_HEALTHY])
+        leave(args.out, texts, list(map(diagnosis_sheet, readings, channels, strict=True)), [_METHOD, NOT_HEALTHY])
     finish(args, channels, diagnosis_table(found), texts)
 
 
-def leave(folder: Path, texts: Sequence[str], sheets: Sequence["Sheet"], notes: list[str]) -> None:
+def leave(folder: Path, texts: Sequence[str], sheets: Sequence[Sheet], notes: list[str]) -> None:
     from jaxfd.diagnosis.outputs import write_verdicts
     from jaxfd.diagnosis.report import Report
     from jaxfd.diagnosis.standings import standings

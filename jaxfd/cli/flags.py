@@ -200,7 +200,7 @@ def add_signal_flags(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def location_of(args: argparse.Namespace) -> "DataLocation":
+def location_of(args: argparse.Namespace) -> DataLocation:
     from jaxfd.datasets.dataset import DataLocation
 
     given = {name: value for name, value in vars(args).items() if name in DataLocation.__dataclass_fields__}

@@ -30,7 +30,7 @@ class Recording:
         """A hash of the samples, which finds one recording under two names."""
         return hashlib.sha256(np.ascontiguousarray(self.signal).data).hexdigest()
 
-    def channels(self) -> list["Recording"]:
+    def channels(self) -> list[Recording]:
         """A recording for each channel. Each is another view of the same bearing, and gives windows of its own."""
         if self.signal.ndim == 1:
             return [self]

@@ -23,7 +23,7 @@ class Labelled(NamedTuple):
     windows: Windows
     labels: np.ndarray  # [rows]
 
-    def rows(self, chosen: np.ndarray | slice) -> "Labelled":
+    def rows(self, chosen: np.ndarray | slice) -> Labelled:
         return Labelled(self.windows.rows(chosen), self.labels[chosen])
 
 

@@ -133,7 +133,7 @@ def surveyed_baseline(entries: Sequence[Entry], rows: Sequence[list[Reading]], n
 def diagnosed(rows: Sequence[list[Reading]], baseline: Sequence[list[Reading]], note: Note) -> Diagnosed:
     readings, healthy = ([one for row in group for one in row] for group in (rows, baseline))
     found = judgements(readings, GivenBaseline(healthy, note) if healthy else None)
-    each = list(map(_diagnosis, readings, found))
+    each = list(map(_diagnosis, readings, found, strict=True))
     for row, other in nearest_sensors(readings, found).items():
         named_apart = readings[other].place.bearing not in ("", readings[row].place.bearing) or other == row
         each[row] = dataclasses.replace(each[row], nearest=(named_apart and each[other].bearing) or each[other].path)

@@ -34,7 +34,7 @@ class Diagnosis:
     since: str = ""  # the time from which its bearing has been in alarm
     trend: str = ""  # "new", "growing", "steady", "easing" or "comes and goes"
     nearest: str = ""  # of several sensors that show this fault, the one that shows it most
-    channels: tuple["Diagnosis", ...] = ()
+    channels: tuple[Diagnosis, ...] = ()
 
     @property
     def faults(self) -> tuple[str, ...]:

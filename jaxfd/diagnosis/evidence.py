@@ -52,7 +52,8 @@ def scaled(depths: np.ndarray, ratio: float) -> np.ndarray:
 def background(rhythms: np.ndarray, rpms: np.ndarray, rpm: float) -> np.ndarray:
     """A healthy machine's rhythms at a speed, whether they keep their order, as a gear's do, or their frequency."""
     nearby = widened(rhythms)
-    return np.max([np.zeros(len(ORDERS)), *nearby, *map(scaled, nearby, np.nan_to_num(rpms / rpm, nan=1))], axis=0)
+    at_their_frequency = map(scaled, nearby, np.nan_to_num(rpms / rpm, nan=1), strict=True)
+    return np.max([np.zeros(len(ORDERS)), *nearby, *at_their_frequency], axis=0)
 
 
 def _decibels(shape: np.ndarray) -> np.ndarray:

@@ -32,7 +32,7 @@ from jaxfd.runs.scoring import Finished
 from jaxfd.runs.trained import Trained, Weights, restored
 from jaxfd.signal.bearings import Bearing, as_bearing
 
-Orders = Sequence[float]
+type Orders = Sequence[float]
 
 MOST_SPEEDS, SPEED_WINDOWS = 32, 8  # tried on a recording whose speed is not given
 CLOSE_SPEED = 1.1  # a speed that fits within this factor of the best one cannot be ruled out

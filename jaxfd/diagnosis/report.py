@@ -44,7 +44,7 @@ class Report:
         write_atomically(folder / REPORT, json.dumps(dataclasses.asdict(self), ensure_ascii=False))
 
     @classmethod
-    def load(cls, folder: Path) -> "Report":
+    def load(cls, folder: Path) -> Report:
         with stored.damaged(folder / REPORT, "run the same command again"):
             fields = json.loads((folder / REPORT).read_bytes())
             return cls([Standing(**one) for one in fields["standings"]], fields["notes"])

@@ -33,5 +33,5 @@ class Windows(NamedTuple):
     def joined(cls, parts: Sequence[Self]) -> Self:
         return cls(*map(np.concatenate, zip(*parts, strict=True)))
 
-    def rows(self, chosen: np.ndarray | slice) -> "Windows":
+    def rows(self, chosen: np.ndarray | slice) -> Windows:
         return Windows(*(part[chosen] for part in self))

@@ -104,7 +104,7 @@ def _transfer(url: str, partial: Path) -> Iterable[tuple[int, int | None]]:
                     with writing(partial):
                         file.write(chunk)
                     yield size, total
-    except (requests.Timeout, urllib3.exceptions.TimeoutError):
+    except requests.Timeout, urllib3.exceptions.TimeoutError:
         raise _Failure(f"it stalled after {size:,} bytes", may_pass=True) from None
     except urllib3.exceptions.HTTPError:
         raise _Failure(f"the transfer was cut after {size:,} bytes", may_pass=True) from None

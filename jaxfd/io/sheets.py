@@ -18,7 +18,7 @@ WORKBOOKS = (".xlsx", ".xlsm")
 MOST_BYTES, MOST_ROWS, HEADER_LINES = 2**24, 50_000, 50
 ENCODINGS = (*WESTERN[:-1], "gb18030")
 
-Row = tuple[int, list[str]]  # its number from 1, and its cells
+type Row = tuple[int, list[str]]  # its number from 1, and its cells
 
 
 def _column(cell: str) -> str:
@@ -67,7 +67,7 @@ def _from_workbook(path: Path, needed: set[str]) -> tuple[list[str], list[Row]] 
                         return cells, list(rows)
                     if number == HEADER_LINES:
                         break
-    except (OSError, MemoryError):
+    except OSError, MemoryError:
         raise
     except Exception as error:  # it raises many types on damaged bytes
         raise InputError(f"{path} is cut short, or is not a workbook") from error

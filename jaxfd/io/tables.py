@@ -16,7 +16,7 @@ class Table(NamedTuple):
     notes: list[str]
     bold: frozenset[tuple[int, int]] = frozenset()  # each such cell's row and column
 
-    def without_empty_columns(self) -> "Table":
+    def without_empty_columns(self) -> Table:
         kept = [place for place in range(len(self.header)) if any(row[place] for row in self.rows)]
         header, *rows = ([row[place] for place in kept] for row in (self.header, *self.rows))
         return self._replace(header=header, rows=rows)
@@ -33,7 +33,7 @@ def _written(table: Table, escaped: Callable[[str], str], bold: str) -> list[lis
 def plain(table: Table) -> str:
     rows = [table.header, *table.rows]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    lines = ["  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    lines = ["  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows]
     return "\n".join([table.title, *lines, *table.notes])
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from jaxfd.errors import InputError
 
-Moment = datetime.datetime | float
+type Moment = datetime.datetime | float
 
 _NUMBER = re.compile(r"[+-]?\d+([.,]\d+)?")
 _YEAR_LAST = re.compile(r"(?<![\d/.:-])(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)\b")
@@ -42,7 +42,7 @@ def _date(text: str, day_first: bool) -> datetime.datetime:
         moment = parser.parse(
             plain, default=datetime.datetime(2000, 1, 1), dayfirst=day_first and bool(_YEAR_LAST.search(text))
         )
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         raise InputError(
             f"the time {text!r} is not a date: write it as 2024-12-31 23:59, or give all as numbers"
         ) from None

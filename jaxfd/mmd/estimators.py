@@ -102,7 +102,7 @@ def joint_mmd(
         raise ValueError("xs and ys must be lists of the same layers, such as [features, probabilities]")
     if kernel == "energy":
         raise ValueError("kernel 'energy' has no peak, so its products measure nothing: choose another")
-    pairs = list(map(checked_sets, xs, ys))
+    pairs = list(map(checked_sets, xs, ys, strict=True))
     if len({(len(x), len(y)) for x, y in pairs}) > 1:
         raise ValueError("all the layers of xs must have the same number of rows, and so must those of ys")
     _check_lengths(*pairs[0], 2 if unbiased else 1)

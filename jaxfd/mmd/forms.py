@@ -75,7 +75,7 @@ def _coefficients(left: Array, right: Array) -> Array:
     """`left right'`. A few outer products fuse into whatever uses them, which a matrix product cannot."""
     if left.shape[1] > 2:
         return dot(left, right.T)
-    return functools.reduce(jnp.add, map(jnp.outer, left.T, right.T))
+    return functools.reduce(jnp.add, map(jnp.outer, left.T, right.T, strict=True))
 
 
 def _kernel_form_jvp(primals: Any, tangents: Any) -> tuple[Array, Array]:
@@ -94,7 +94,7 @@ def _kernel_form_jvp(primals: Any, tangents: Any) -> tuple[Array, Array]:
             pulls = [jnp.where(jnp.eye(len(values), dtype=bool), 0, one) for one in pulls]
 
         def by_row(values: Array, pulls: list[Array], own: Any, other: Any) -> tuple[Any, ...]:
-            to_rows = list(map(pulled, pulls, own[0], other[0], [one.by_differences for one in apart]))
+            to_rows = list(map(pulled, pulls, own[0], other[0], [one.by_differences for one in apart], strict=True))
             if not any(coefficients_move):
                 return to_rows, None, None
             return to_rows, dot(values, other[2]), dot(values, other[1])

@@ -13,7 +13,7 @@ from jax.typing import ArrayLike
 from jaxfd.mmd.bandwidths import RULES, KernelChoice
 from jaxfd.mmd.kernels import NAMES
 
-Values = ArrayLike | Sequence[Any]
+type Values = ArrayLike | Sequence[Any]
 Bandwidth = Literal["mean", "median"] | Values
 
 

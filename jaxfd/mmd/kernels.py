@@ -58,7 +58,7 @@ class Kernel:
             # Given a plain square, XLA would turn it back into another `exp`.
             reuse = self.doubling and self.name == "gaussian"
             terms.append(terms[-1] * (terms[-1] + 2) if reuse else self._shape(squared * sharpness**2))
-        return functools.reduce(jnp.add, map(jnp.multiply, self.weights, terms))
+        return functools.reduce(jnp.add, map(jnp.multiply, self.weights, terms, strict=True))
 
     def _shape(self, scaled: Array) -> Array:
         if self.checked:

@@ -13,7 +13,7 @@ from jaxfd.backend import on_cpu
 CPU_TILE = 512  # its pairwise values stay in cache
 ACCELERATOR_TILE = 4096  # large enough to fill the device
 
-Visit = Callable[[Any, Any, bool], tuple[Any, Any, Any]]
+type Visit = Callable[[Any, Any, bool], tuple[Any, Any, Any]]
 
 
 def dot(left: Array, right: Array) -> Array:

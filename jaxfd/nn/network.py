@@ -7,7 +7,7 @@ import flax.linen as nn
 import jax.numpy as jnp
 from jax import Array
 
-Edit = Callable[[int, Array], Array]
+type Edit = Callable[[int, Array], Array]
 """Changes the feature maps `[batch, positions, channel]` that come out of a trunk's numbered stage."""
 
 

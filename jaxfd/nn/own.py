@@ -1,5 +1,6 @@
 """A user's own Linen module as a trunk."""
 
+import annotationlib
 import functools
 import inspect
 import itertools
@@ -23,7 +24,8 @@ PREDICTION_FLAGS = ("deterministic", "use_running_average")
 def _with_mode(train: bool, call: Callable[..., Any], args: Any, keywords: Any, context: Any) -> Any:
     """Tell a module whether it is training, under whichever name it asks, unless its caller or a field has."""
     if context.method_name == "__call__":
-        names = list(inspect.signature(context.module.__call__).parameters)[len(args) :]
+        signature = inspect.signature(context.module.__call__, annotation_format=annotationlib.Format.FORWARDREF)
+        names = list(signature.parameters)[len(args) :]
         for name in set(names) & {*TRAINING_FLAGS, *PREDICTION_FLAGS}:
             if keywords.get(name) is None and getattr(context.module, name, None) is None:
                 keywords = keywords | {name: train == (name in TRAINING_FLAGS)}

@@ -13,7 +13,7 @@ from jaxfd.nn.norm import DomainNorm
 STAGE_CHANNELS = (64, 128, 256, 512)
 BRANCH_CHANNELS = 256
 
-Conv = Callable[[Array, Array, int], Array]
+type Conv = Callable[[Array, Array, int], Array]
 """Correlate maps `[height, width, batch, channel]` with `kernel[side, side, in, out]` at some stride."""
 
 

@@ -20,7 +20,7 @@ from jaxfd.training.optimisers import Scheduled
 from jaxfd.training.options import ADAM_RATE
 from jaxfd.training.trainer import Loop, Trainer
 
-Settings = Mapping[str, Any]
+type Settings = Mapping[str, Any]
 
 
 @dataclasses.dataclass(frozen=True)

@@ -14,7 +14,7 @@ from jaxfd.runs.label_free import MEANINGS
 from jaxfd.runs.migrations import migrated_record
 from jaxfd.runs.settings import DEFAULTS, FIELDS, checked
 
-Variant = tuple[tuple[str, Any], ...]
+type Variant = tuple[tuple[str, Any], ...]
 
 OK, UNFINISHED = "ok", "unfinished"
 COLUMNS = ("task", "method", "seed", "status", "accuracy", "macro_f1", "steps", "train_seconds", "compile_seconds")

@@ -20,7 +20,7 @@ from jaxfd.runs.classical import TrainedClassical
 from jaxfd.runs.record import RunRecord
 from jaxfd.training.outputs import outputs
 
-Weights = dict[str, np.ndarray]
+type Weights = dict[str, np.ndarray]
 PROBE = "probe"  # among the weights: a registered network's features of fixed rows
 
 

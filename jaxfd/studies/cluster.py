@@ -94,7 +94,7 @@ class Cluster:
             raise InputError(f"submitit cannot use this cluster: {error}") from error
         return executor
 
-    def _submit(self, executor: Any, works: Sequence["_Work"], count: int) -> list[Any]:
+    def _submit(self, executor: Any, works: Sequence[_Work], count: int) -> list[Any]:
         from submitit.core.utils import FailedJobError, FailedSubmissionError
 
         def on_its_gpus(work: _Work) -> Any:
@@ -120,7 +120,7 @@ class _OwnParts(NamedTuple):
     pickled: bytes  # read only once the plugins, which it may refer to, are loaded
 
     @classmethod
-    def of(cls) -> "_OwnParts":
+    def of(cls) -> _OwnParts:
         import cloudpickle  # which comes with submitit
 
         methods = {name: method for name, method in METHODS.items() if name not in BUILT_IN}

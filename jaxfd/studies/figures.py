@@ -21,7 +21,7 @@ from jaxfd.studies.looks import numbered_colour
 from jaxfd.studies.summary import Row
 
 Drawn = Iterator[tuple[str, str, Figure]]
-Samples = Callable[[RunRecord], dict[str, np.ndarray]]
+type Samples = Callable[[RunRecord], dict[str, np.ndarray]]
 
 MOST_PANELS = 12
 

@@ -14,7 +14,7 @@ ORACLE = "oracle"
 # These pose the problem. Choosing among them would only find the easiest.
 CONDITIONS = ("snr_db", "split", "healthy_share", "healthy", "absent", "fifth_bearing", "test_windows_per_class")
 
-Place = tuple[str, str, Variant]  # a task, a method and a condition
+type Place = tuple[str, str, Variant]  # a task, a method and a condition
 
 
 def condition(variant: Variant) -> Variant:

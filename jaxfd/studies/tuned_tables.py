@@ -38,7 +38,7 @@ def tuned_table(results: Sequence[RunRecord], comparison: Comparison) -> Table:
     oracle = {
         "oracle's choice": [variant_text(best[at].setting) if at in best else "" for at in places],
         "oracle %": [percent(row.accuracy) if row else "" for row in oracles],
-        "lost": list(map(_lost, rows, oracles)),
+        "lost": list(map(_lost, rows, oracles, strict=True)),
     }
     notes = [choice_note(score), f"{ORACLE_NOTE} 'lost' is how many points the choice falls short of it."]
     if any(choice.tied for choice in ours.values()):

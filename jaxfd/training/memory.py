@@ -32,7 +32,7 @@ def _left_in_groups() -> Iterator[int]:
                     counts.get("total_inactive_file", counts.get("inactive_file", 0))
                 )  # and so given up at need
                 yield int((group / limit).read_text()) - int((group / used).read_text()) + cached
-            except (OSError, ValueError):  # no such group is mounted here, or its limit is "max"
+            except OSError, ValueError:  # no such group is mounted here, or its limit is "max"
                 continue
 
 

@@ -20,7 +20,7 @@ from jaxfd.training.trainer import State, Trainer
 KEPT_PROGRAMS = 32
 BY_RUN, SHARED = PartitionSpec("runs"), PartitionSpec()
 
-Lanes = list[Any]
+type Lanes = list[Any]
 """The runs' parts, stacked, for each call of the compiled code."""
 
 
@@ -31,7 +31,7 @@ class Seeded(NamedTuple):
     trainer: Trainer
 
     @classmethod
-    def of(cls, seed: int, trainer: Trainer) -> "Seeded":
+    def of(cls, seed: int, trainer: Trainer) -> Seeded:
         return cls(np.uint32(seed), jax.tree.map(np.float32, trainer))
 
 
@@ -42,7 +42,7 @@ class Shapes(NamedTuple):
     leaves: tuple[jax.ShapeDtypeStruct, ...]
 
     @classmethod
-    def of(cls, run: Seeded, data: TrainingData) -> "Shapes":
+    def of(cls, run: Seeded, data: TrainingData) -> Shapes:
         leaves, tree = jax.tree.flatten((run, data))
         return cls(tree, tuple(jax.ShapeDtypeStruct(leaf.shape, leaf.dtype) for leaf in leaves))
 
@@ -229,7 +229,7 @@ class Program:
 
     def _on_each_lane(self, function: Callable[..., Any], *parts: Lanes) -> Lanes:
         if self._threads == 1:
-            return list(map(function, *parts))
+            return list(map(function, *parts, strict=False))  # shared data may be listed for spare lanes
         return list(ThreadPoolExecutor(self._threads).map(function, *parts))  # not joined, so Ctrl-C need not wait
 
     @property

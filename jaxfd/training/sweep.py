@@ -1,7 +1,6 @@
 """How many runs go through a program at once, and for how many steps at a time."""
 
 from collections.abc import Callable, Iterator
-from typing import TypeVar
 
 import jax
 
@@ -14,8 +13,6 @@ LONGEST_SCAN = 20
 WIDEST = 32
 MEMORY_SHARE = 0.8
 COMPILER_BYTES = 2**31  # of the host, allowed for each program that is being compiled
-
-Item = TypeVar("Item")
 
 
 def scan_length(steps: int) -> int:
@@ -42,7 +39,7 @@ def programs_at_once() -> int:
     return max(min(usable_cores() - 1, host_bytes_free() // COMPILER_BYTES, KEPT_PROGRAMS), 1)
 
 
-def within_memory(
+def within_memory[Item](
     train: Callable[[Program], Iterator[Item]],
     shapes: Shapes,
     runs: int,

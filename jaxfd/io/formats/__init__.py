@@ -42,7 +42,7 @@ def opened(request: Request) -> Iterator[Contents]:
     try:
         with contextlib.ExitStack() as held:
             yield reader(request, held)
-    except (InputError, MemoryError, PermissionError, ImportError):
+    except InputError, MemoryError, PermissionError, ImportError:
         raise
     except Exception as error:  # the libraries raise many types on damaged bytes
         raise InputError(

@@ -106,7 +106,7 @@ class _Table:
         """Enough to tell a time from a signal. What is wrong with a column only matters if it is chosen."""
         try:
             return self._numbers(place, self.heads[place])
-        except (pa.ArrowInvalid, InputError):
+        except pa.ArrowInvalid, InputError:
             return np.zeros(0)
 
     def _numbers(self, place: int, cells: pa.Array) -> np.ndarray:
@@ -166,7 +166,7 @@ class _Table:
             if pc.unique(pc.list_value_length(words)).to_pylist() != [len(self.shape.rows[0])]:
                 return None
             cells = [pc.list_element(words, place) for place in places]
-        return list(map(self._numbers, places, cells))
+        return list(map(self._numbers, places, cells, strict=True))
 
     def _line_by_line(
         self, block: str, before: int, places: list[int], footer: list[tuple[int, str]]

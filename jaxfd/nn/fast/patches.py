@@ -36,7 +36,7 @@ def _to_frames(reach: int, _: None, gradient: Array) -> tuple[Array]:
     length, parts = len(gradient), jnp.split(barrier(gradient), reach, axis=-1)
     places = np.arange(length + reach - 1) - np.arange(reach)[:, None]
     inside = np.where((places >= 0) & (places < length), places, OUTSIDE)
-    return (barrier(functools.reduce(jnp.add, map(gather, parts, inside))),)
+    return (barrier(functools.reduce(jnp.add, map(gather, parts, inside, strict=True))),)
 
 
 _patches.defvjp(lambda frames, reach: (_patches(frames, reach), None), _to_frames)
