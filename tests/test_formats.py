@@ -86,7 +86,7 @@ def test_tdms_uff_and_lvm():
         pyuff.prepare_58(id1=name, func_type=kind, abscissa_spec_data_type=axis, **common)
         for name, kind, axis in (("psd", 9, 18), ("x", 1, 17))
     ]
-    pyuff.UFF("a.uff").write_sets(sets)
+    pyuff.UFF("a.uff").write_datasets(sets)
     assert_read("a.uff")
     with pytest.raises(InputError, match="is a spectrum"):
         read_signal("a.uff", "psd")

@@ -130,5 +130,5 @@ class Timeline:
         others = running[firsts].mean(0)
         others[conclusion.chosen] = 0
         spans = (range(windows.starts[first], windows.starts[first + count - 1] + windows.length) for first in firsts)
-        doubt = f"changes: for a moment it is like {self.evidence.classes[others.argmax()]}. Record it again"
+        doubt = f"changes: for a moment it is like {self.evidence.classes[int(others.argmax())]}. Record it again"
         return conclusion._replace(doubt=doubt, when=spans_text(spans, windows.sample_rate))

@@ -1,5 +1,7 @@
 """What a method is given, and what it declares."""
 
+from __future__ import annotations
+
 import copy
 import dataclasses
 from collections.abc import Callable, Mapping

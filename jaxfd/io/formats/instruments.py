@@ -28,11 +28,13 @@ def uff(request: Request, held: contextlib.ExitStack) -> Contents:
     import pyuff
 
     file = pyuff.UFF(str(request.path))
-    places = np.flatnonzero(file.get_set_types() == UFF_FUNCTION).tolist()
+    places = np.flatnonzero(file.get_dataset_types() == UFF_FUNCTION).tolist()
     if not places:
         raise InputError(f"{request.path} is cut short, or has no dataset 58, which holds signals")
-    request.check_length(max(file.read_sets(place, header_only=True)["num_pts"] for place in places))
-    return Contents([_uff_channel(request, number, file.read_sets(at)) for number, at in enumerate(places, start=1)])
+    request.check_length(max(file.read_datasets(place, header_only=True)["num_pts"] for place in places))
+    return Contents(
+        [_uff_channel(request, number, file.read_datasets(at)) for number, at in enumerate(places, start=1)]
+    )
 
 
 def _uff_channel(request: Request, number: int, found: dict[str, Any]) -> Channel:
