@@ -108,7 +108,9 @@ class _Describer:
 def _is_code(member: Any) -> bool:
     """Whether a class's member is a function that someone wrote, and not one that `dataclass` or the compiler made."""
     function = inspect.unwrap(member) if callable(member) else None
-    return inspect.isfunction(function) and not re.search("__create_fn__|__annotate__", function.__code__.co_qualname)
+    if not inspect.isfunction(function) or function.__module__ == "dataclasses":
+        return False
+    return not re.search("__create_fn__|__annotate__", function.__code__.co_qualname)
 
 
 def _names(code: types.CodeType) -> list[str]:
