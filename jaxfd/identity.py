@@ -90,7 +90,7 @@ class _Describer:
             return {name: inner for name, inner in vars(base).items() if not name.startswith("_") or _is_code(inner)}
 
         users = [base for base in kind.__mro__ if not self.is_library(base)]
-        return [kind.__qualname__, [self(written(base)) for base in users]]
+        return [kind.__name__, [self(written(base)) for base in users]]
 
     def function(self, function: types.FunctionType) -> Any:
         closure = [cell.cell_contents for cell in function.__closure__ or () if cell != types.CellType()]
