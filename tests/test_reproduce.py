@@ -73,6 +73,20 @@ def test_the_pages_have_the_tables_and_the_figure_of_the_stored_rows():
     assert figure.stamp().encode() in figure.PICTURE.read_bytes(), again
 
 
+@pytest.mark.parametrize(
+    ("comparison", "method", "words"),
+    [
+        ("noisy labels", "order_da", "`order_da` averages"),
+        ("noisy labels", "noisy_da", "`noisy_da` has"),
+        ("mkdcan rivals", "mkdcan", "MKDCAN averages"),
+        ("mkdcan rivals", "jda", "`jda` averages"),
+    ],
+)
+def test_the_readmes_headlines_are_those_of_the_stored_rows(comparison, method, words):
+    readme = " ".join(tables.PAGE.with_name("README.md").read_text(encoding="utf-8").split())
+    assert f"{words} {COMPARISONS[comparison].contenders()[method].accuracy().mean:.2%}" in readme
+
+
 def test_every_stored_part_is_in_a_table_and_a_task_has_the_same_recordings_in_all():
     stored = {path.name for path in RESULTS.iterdir()}
     assert stored <= {part for comparison in COMPARISONS.values() for part in comparison.labels} & parts.PARTS.keys()

@@ -10,6 +10,7 @@ from jaxfd.runs.scores import Estimate, percent
 from jaxfd.studies.looks import COLOURS
 
 PICTURE = RESULTS.parent.parent / "docs" / "accuracy.png"
+NARROWEST = 95  # an axis from here to 100%, so that a tenth of a point never looks large
 PANELS = {
     "noisy labels": "The first paper: six CWRU tasks, noise at 2 dB",
     "mkdcan rivals": "The second: twelve two-source tasks, 64 pixels",
@@ -28,6 +29,9 @@ def _draw(axes: Axes, accuracies: dict[str, Estimate]) -> None:
         axes.errorbar(100 * accuracy.mean, place, xerr=margin, fmt="o", color=COLOURS[method], mec="black", mew=0.5)
         axes.text(1.02, place, percent(accuracy), transform=axes.get_yaxis_transform(), va="center")
     axes.set_yticks(range(len(accuracies)), list(accuracies))
+    axes.set_ylim(-0.5, len(accuracies) - 0.5)
+    lowest = min(axes.get_xlim()[0], NARROWEST)
+    axes.set_xlim(lowest, 100 + (100 - lowest) / 30)
     axes.set_xlabel("target accuracy, %")
     axes.grid(color="0.92")
 

@@ -31,12 +31,12 @@ def _on_images(
 
 
 CWRU = {
-    "noisy_da": [Study(SIX, ["cnn", "noisy_da"], 5, FLOAT32)],
-    "noisy_da_bfloat16": [Study(SIX, ["noisy_da"], 5, BFLOAT16)],
+    "noisy_da": [Study(SIX, ["cnn", "noisy_da"], 3, FLOAT32)],
+    "noisy_da_bfloat16": [Study(SIX, ["noisy_da"], 3, BFLOAT16)],
     "mkdcan": _on_images(["mkdcan"], SMALL),
     "mkdcan_224": _on_images(["mkdcan"], {}),
-    "noisy_rivals": [Study(SIX, NOISY_RIVALS, 5, FLOAT32)],
-    "noise_range": _of_script(noise_range.GRIDS, 5, FLOAT32),
+    "noisy_rivals": [Study(SIX, NOISY_RIVALS, 3, FLOAT32)],
+    "noise_range": _of_script(noise_range.GRIDS, 3, FLOAT32),
     "mkdcan_float32": _on_images(["mkdcan"], SMALL | FLOAT32),
     "mkdcan_rivals": _on_images(MKDCAN_RIVALS, SMALL),
     "mkdcan_jda": _on_images(["jda"], {}),

@@ -13,7 +13,7 @@ PAGE = RESULTS.parent.parent / "BENCHMARKS.md"
 
 
 def _cells(contender: Contender, reference: Contender, tasks: list[str]) -> list[str]:
-    accuracy = contender.accuracy()
+    accuracy = contender.on(*reference.tasks).accuracy()
     return [
         *(percent(contender.on(task).accuracy()) for task in tasks),
         percent(accuracy) if contender.covers(reference) else "",
