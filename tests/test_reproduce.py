@@ -105,6 +105,14 @@ def test_a_claim_holds_only_if_its_paired_interval_says_so(gains, verdict):
     assert claims.verdict(new.less(old)) == verdict
 
 
+def test_a_claim_against_several_is_judged_by_the_least_surely_beaten():
+    new, steady, erratic = (
+        Contender({("a", seed): score for seed, score in enumerate(scores)})
+        for scores in ([0.98, 0.99, 0.98], [0.92, 0.92, 0.91], [0.5, 0.97, 0.8])
+    )
+    assert claims.hardest_rival(new, {"steady": steady, "erratic": erratic}) == "erratic"
+
+
 def test_a_table_pairs_by_seed_and_leaves_out_of_its_mean_a_seed_that_diverged():
     scores = {("old", "a"): [0.5, 0.7, 0.9], ("old", "b"): [0.6, 0.6, 0.6], ("new", "a"): [0.6, 0.8, 1]}
     scores["new", "b"] = [0.7, 0.7, ""]

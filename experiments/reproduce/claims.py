@@ -1,5 +1,6 @@
 """The papers' claims, each as a paired difference between stored runs."""
 
+import math
 from typing import NamedTuple
 
 from experiments.reproduce.comparisons import COMPARISONS, PAPER, Contender
@@ -12,7 +13,7 @@ class Claim(NamedTuple):
     text: str
     comparison: str
     better: str
-    worse: list[str]  # of which the strongest is shown
+    worse: list[str]  # of which the least surely beaten is shown
 
 
 def _range(upper: float) -> str:
@@ -20,7 +21,12 @@ def _range(upper: float) -> str:
 
 
 CLAIMS = [
-    Claim("noisy_da is the best method", "noisy labels", "noisy_da", [*CLASSICAL, "dnn", "cnn", "cnn_noisy", "mkmmd"]),
+    Claim(
+        "noisy_da beats the compared methods",
+        "noisy labels",
+        "noisy_da",
+        [*CLASSICAL, "dnn", "cnn", "cnn_noisy", "mkmmd"],
+    ),
     Claim("noisy labels improve MK-MMD", "noisy labels", "noisy_da", ["mkmmd"]),
     Claim("MK-MMD beats source-only", "noisy labels", "mkmmd", ["cnn"]),
     Claim("noisy labels without adaptation mostly hurt", "noisy labels", "cnn", ["cnn_noisy"]),
@@ -50,14 +56,25 @@ def _tasks_ahead(better: Contender, others: list[Contender]) -> str:
     return f"{ahead} of {len(tasks)}" if len(tasks) > 1 else ""
 
 
+def hardest_rival(better: Contender, others: dict[str, Contender]) -> str:
+    """The one against which the interval reaches lowest. A claim against several needs every one beaten."""
+
+    def least_gain(label: str) -> float:
+        gain = better.less(others[label])
+        return -math.inf if gain is None else gain.mean - (gain.margin or 0)
+
+    return min(others, key=least_gain)
+
+
 def _row(claim: Claim) -> list[str]:
     contenders = COMPARISONS[claim.comparison].contenders()
     if not {claim.better, *claim.worse} <= contenders.keys():
-        return [claim.text, "", "", "", "", "not measured"]
-    better, strongest = contenders[claim.better], max(claim.worse, key=lambda label: _mean(contenders[label]))
-    difference = better.less(contenders[strongest])
+        return [claim.text, "", "", "", "", "rows are missing"]
+    better = contenders[claim.better]
+    rival = hardest_rival(better, {label: contenders[label] for label in claim.worse})
+    difference = better.less(contenders[rival])
     ahead = _tasks_ahead(better, [contenders[label] for label in claim.worse])
-    return [claim.text, claim.better, strongest, percent(difference, "+"), ahead, verdict(difference)]
+    return [claim.text, claim.better, rival, percent(difference, "+"), ahead, verdict(difference)]
 
 
 def table() -> Table:
