@@ -33,6 +33,7 @@ CLAIMS = [
     Claim("classical adaptation beats the SVM", "noisy labels", "jda", ["svm"]),
     Claim("a small range of label noise helps", "noise range", _range(0.25), [_range(0)]),
     Claim("too large a range hurts", "noise range", _range(0.25), [_range(0.4)]),
+    Claim("noise beats our fixed smoothing", "noise range", _range(0.25), ["mkmmd label_smoothing=0.125"]),
     Claim("MKDCAN reaches 99.13%, here at 64 pixels", "mkdcan", "64 pixels", [PAPER]),
     Claim("and at the paper's 224", "mkdcan", "224 pixels", [PAPER]),
     Claim("MKDCAN beats the compared methods", "mkdcan rivals", "mkdcan", ["jda", *MKDCAN_RIVALS]),
