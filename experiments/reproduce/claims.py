@@ -36,7 +36,8 @@ CLAIMS = [
     Claim("noise beats our fixed smoothing", "noise range", _range(0.25), ["mkmmd label_smoothing=0.125"]),
     Claim("MKDCAN reaches 99.13%, here at 64 pixels", "mkdcan", "64 pixels", [PAPER]),
     Claim("and at the paper's 224", "mkdcan", "224 pixels", [PAPER]),
-    Claim("MKDCAN beats the compared methods", "mkdcan rivals", "mkdcan", ["jda", *MKDCAN_RIVALS]),
+    Claim("MKDCAN beats the compared networks", "mkdcan rivals", "mkdcan", MKDCAN_RIVALS),
+    Claim("and the classical method", "mkdcan rivals", "mkdcan", ["jda"]),
 ]
 
 
