@@ -6,7 +6,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import cloudpickle
 import flax.linen as nn
 import jax
 import numpy as np
@@ -16,6 +15,7 @@ import jaxfd as library
 from jaxfd.identity import Static, fingerprint
 from jaxfd.methods import Method, register
 from jaxfd.runs.folder import RunFolder
+from jaxfd.studies.pickling import pickled
 from tests.children import Child
 from tests.support import TINY, TINY_FLAGS, read_csv
 from tests.test_fit import assert_export_agrees
@@ -132,31 +132,54 @@ def test_what_tells_two_parts_apart():
     assert len({*map(Static, parts()), *map(Static, parts())}) == len(parts())
 
 
-def test_a_part_with_annotations_is_the_same_once_sent_to_a_job():
+def annotated_method():
     @dataclasses.dataclass(frozen=True)
     class Weighted(Method):
         weight: float = 1
 
+    return Weighted()
+
+
+def method_with_names_that_only_a_type_checker_has():
+    @dataclasses.dataclass(frozen=True)
+    class Weighted(Method):
+        weight: Unimported = 1  # noqa: F821
+
+        def doubled(self, rows: Unimported) -> Unimported:  # noqa: F821
+            return 2 * rows
+
+    return Weighted()
+
+
+def network_with_names_that_only_a_type_checker_has():
+    class Dropping(nn.Module):
+        @nn.compact
+        def __call__(self, rows: Unimported, train: bool):  # noqa: F821
+            return nn.Dense(4)(nn.Dropout(0.1)(rows.reshape(len(rows), -1), deterministic=not train))
+
+    return Dropping()
+
+
+@pytest.mark.parametrize(
+    "part",
+    [annotated_method, method_with_names_that_only_a_type_checker_has, network_with_names_that_only_a_type_checker_has],
+)
+def test_a_part_with_annotations_is_the_same_once_sent_to_a_job(part):
     sent = subprocess.run(
         [
             sys.executable,
             "-c",
             "import pickle, sys, jaxfd.identity as i; print(i.fingerprint(pickle.load(sys.stdin.buffer)))",
         ],
-        input=cloudpickle.dumps(Weighted()),
+        input=pickled(part()),
         capture_output=True,
         check=True,
     )
-    assert sent.stdout.decode().strip() == fingerprint(Weighted())
+    assert sent.stdout.decode().strip() == fingerprint(part())
 
 
 def test_a_network_may_be_annotated_with_names_that_only_a_type_checker_has():
-    class Dropping(nn.Module):
-        @nn.compact
-        def __call__(self, rows: Unimported, train: bool):  # noqa: F821
-            return nn.Dense(4)(nn.Dropout(0.1)(rows.reshape(len(rows), -1), deterministic=not train))
-
-    library.register_network("dropping", Dropping())
+    library.register_network("dropping", network_with_names_that_only_a_type_checker_has())
     (run,) = library.run_study(library.Study(["sim_A_B"], ["cnn"], 1, TINY | {"network": "dropping"}), "out")
     assert run.status == "ok"
 

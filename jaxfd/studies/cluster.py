@@ -121,11 +121,11 @@ class _OwnParts(NamedTuple):
 
     @classmethod
     def of(cls) -> _OwnParts:
-        import cloudpickle  # which comes with submitit
+        from jaxfd.studies.pickling import pickled
 
         methods = {name: method for name, method in METHODS.items() if name not in BUILT_IN}
         networks = {name: (module, NETWORKS[name].encodings) for name, module in MODULES.items()}
-        return cls(dict(plugins.LOADED), cloudpickle.dumps((methods, networks)))
+        return cls(dict(plugins.LOADED), pickled((methods, networks)))
 
     def register(self) -> None:
         for path, then in self.plugins.items():
