@@ -73,7 +73,7 @@ def test_network_input_ignores_amplitude_and_offset(name):
     np.testing.assert_allclose(encoded(100 * windows + 5, name, 16), encoded(windows, name, 16), atol=1e-3)
 
 
-@pytest.mark.parametrize("size", [8, 50])
+@pytest.mark.parametrize("size", [8, 14, 32, 50])
 def test_resize(size):
     images = RNG.normal(size=(2, 32, 32)).astype(np.float32)
     np.testing.assert_allclose(resized(images, size), jax.image.resize(images, (2, size, size), "linear"), atol=1e-5)

@@ -171,9 +171,13 @@ IMAGES = {
 
 
 def resized(images: Array, size: int) -> Array:
-    """`jax.image.resize` with antialiased linear weights, as two products that never transpose the large image."""
+    """`jax.image.resize` with antialiased linear weights, in a form that never transposes the large image."""
     side = images.shape[-1]
     distances = np.arange(side)[:, None] + 0.5 - (np.arange(size) + 0.5) * side / size
     triangle = np.maximum(1 - np.abs(distances) / max(side / size, 1), 0)
     weights = (triangle / triangle.sum(0)).astype(images.dtype)
-    return jnp.broadcast_to(weights.T, (*images.shape[:-2], size, side)) @ (images @ weights)
+    # A new row is a sum of the few rows near it, where a product would multiply all the others by zero.
+    near = np.argsort(weights == 0, axis=0, stable=True)[: np.count_nonzero(weights, axis=0).max()]
+    images = jax.lax.optimization_barrier(images)
+    terms = (images[..., rows, :] * weights[rows, np.arange(size), None] for rows in near)
+    return functools.reduce(jnp.add, terms) @ weights

@@ -13,8 +13,10 @@ from jax import Array
 
 from jaxfd.nn.fast.pixels import max_of, patch_places, take
 from jaxfd.nn.fast.products import is_exact, product, transformed
-from jaxfd.nn.fast.schemes import winograd_matrices
+from jaxfd.nn.fast.schemes import whole_line_matrices, winograd_matrices
 from jaxfd.nn.resnet import Forms, plain_conv
+
+TILE = 4
 
 
 def cudnn_conv(maps: Array, kernel: Array, stride: int) -> Array:
@@ -44,18 +46,23 @@ def product_conv(maps: Array, kernel: Array, stride: int) -> Array:
 def _winograd(maps: Array, kernel: Array) -> Array:
     """F(4x4, 3x3) of Lavin and Gray (2016): 36 channel mixes give 16 pixels, where the plain form needs 144."""
     side, _, batch, channels = maps.shape
-    tile = min(side, 4)
-    count = -(-side // tile)
-    to_output, from_kernel, from_input = (np.kron(matrix, matrix) for matrix in winograd_matrices(tile, 3))
-    points = len(from_input)
-    patches = take(maps.reshape(-1, batch, channels), patch_places(side, tile + 2, tile, count, 1))
-    signal = transformed(from_input, patches.reshape(points, -1)).reshape(points, -1, channels)
-    weights = transformed(from_kernel, kernel.reshape(9, -1)).reshape(points, channels, -1)
-    tiles = transformed(to_output, product(signal, weights).reshape(points, -1)).reshape(-1, batch, kernel.shape[-1])
-    if count * side == tile:
-        return tiles.reshape(side, side, batch, -1)
-    order = np.arange(len(tiles)).reshape(tile, tile, count, count).transpose(2, 0, 3, 1).reshape(count * tile, -1)
+    pixels = maps.reshape(-1, batch, channels)
+    if side <= TILE:
+        return _mixed(whole_line_matrices(side), pixels, kernel).reshape(side, side, batch, -1)
+    count = -(-side // TILE)
+    patches = take(pixels, patch_places(side, TILE + 2, TILE, count, 1))
+    tiles = _mixed(winograd_matrices(TILE, 3), patches, kernel).reshape(-1, batch, kernel.shape[-1])
+    order = np.arange(len(tiles)).reshape(TILE, TILE, count, count).transpose(2, 0, 3, 1).reshape(count * TILE, -1)
     return take(tiles, order[:side, :side])
+
+
+def _mixed(line_matrices: tuple[np.ndarray, ...], patches: Array, kernel: Array) -> Array:
+    """Transform `[place in the patch, ..., channel]` along both sides, mix its channels, and transform it back."""
+    to_output, from_kernel, from_input = (np.kron(matrix, matrix) for matrix in line_matrices)
+    points, channels = len(from_input), patches.shape[-1]
+    signal = transformed(from_input, patches.reshape(len(patches), -1)).reshape(points, -1, channels)
+    weights = transformed(from_kernel, kernel.reshape(9, -1)).reshape(points, channels, -1)
+    return transformed(to_output, product(signal, weights).reshape(points, -1))
 
 
 def max_pool(maps: Array) -> Array:

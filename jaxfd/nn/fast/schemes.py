@@ -51,3 +51,12 @@ def winograd_matrices(tile: int, taps: int) -> tuple[np.ndarray, np.ndarray, np.
         return np.vstack([np.vander(POINTS[: length - 1], terms, increasing=True), np.eye(terms)[-1]])
 
     return evaluate(tile).T, evaluate(taps), np.linalg.inv(evaluate(length)).T
+
+
+def whole_line_matrices(length: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Likewise for 3 taps on all of a short line, whose padding is zero and so is not read."""
+    if length == 2:  # both outputs share the middle tap times the sum, so three products do for four
+        to_output, from_input = [[1, 1, 0], [1, 0, 1]], [[1, 1], [0, 1], [1, 0]]
+        return np.array(to_output), np.array([[0, 1, 0], [0, -1, 1], [1, -1, 0]]), np.array(from_input)
+    output, kernel, padded_input = winograd_matrices(length, 3)
+    return output, kernel, padded_input[:, 1:-1]
