@@ -73,6 +73,16 @@ def test_the_pages_have_the_tables_and_the_figure_of_the_stored_rows():
     assert figure.stamp().encode() in figure.PICTURE.read_bytes(), again
 
 
+def test_the_figure_leaves_out_a_method_that_lacks_a_task(tmp_path):
+    shutil.copytree(RESULTS, tmp_path, dirs_exist_ok=True)
+    assert "jda" in figure.panel("mkdcan rivals", tmp_path)
+    path = tmp_path / "mkdcan_jda" / "results.csv"
+    path.write_text("".join(line for line in path.read_text().splitlines(True) if "cwru_2+3_0" not in line))
+    drawn = figure.panel("mkdcan rivals", tmp_path)
+    assert "mkdcan" in drawn
+    assert "jda" not in drawn
+
+
 @pytest.mark.parametrize(
     ("comparison", "method", "words"),
     [

@@ -1,5 +1,7 @@
 """The README's figure: each method's mean accuracy in both papers' comparisons."""
 
+from pathlib import Path
+
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -17,8 +19,11 @@ PANELS = {
 }
 
 
-def _accuracies(name: str) -> dict[str, Estimate]:
-    found = {label: contender.accuracy() for label, contender in COMPARISONS[name].contenders().items()}
+def panel(name: str, results: Path = RESULTS) -> dict[str, Estimate]:
+    """Lowest first. A method that lacks a task is left out, since its mean would be of easier or harder ones."""
+    contenders = COMPARISONS[name].contenders(results)
+    reference = contenders[COMPARISONS[name].reference]
+    found = {label: one.on(*reference.tasks).accuracy() for label, one in contenders.items() if one.covers(reference)}
     scored = {label: accuracy for label, accuracy in found.items() if accuracy and label != "upper_bound"}
     return dict(sorted(scored.items(), key=lambda pair: pair[1].mean))
 
@@ -28,7 +33,8 @@ def _draw(axes: Axes, accuracies: dict[str, Estimate]) -> None:
         margin = 100 * (accuracy.margin or 0)
         axes.errorbar(100 * accuracy.mean, place, xerr=margin, fmt="o", color=COLOURS[method], mec="black", mew=0.5)
         axes.text(1.02, place, percent(accuracy), transform=axes.get_yaxis_transform(), va="center")
-    axes.set_yticks(range(len(accuracies)), list(accuracies))
+    names = [method if accuracy.seeds > 1 else f"{method}, 1 seed" for method, accuracy in accuracies.items()]
+    axes.set_yticks(range(len(accuracies)), names)
     axes.set_ylim(-0.5, len(accuracies) - 0.5)
     lowest = min(axes.get_xlim()[0], NARROWEST)
     axes.set_xlim(lowest, 100 + (100 - lowest) / 30)
@@ -38,13 +44,13 @@ def _draw(axes: Axes, accuracies: dict[str, Estimate]) -> None:
 
 def stamp() -> str:
     """Of the numbers drawn. The picture carries it, since its pixels depend on Matplotlib's version."""
-    return digest([{method: percent(value) for method, value in _accuracies(name).items()} for name in PANELS])
+    return digest([{method: percent(value) for method, value in panel(name).items()} for name in PANELS])
 
 
 def write() -> None:
     with styled():
         figure = Figure((9.2, 3.2), layout="constrained")
         for axes, (name, title) in zip(figure.subplots(1, len(PANELS)), PANELS.items(), strict=True):
-            _draw(axes, _accuracies(name))
+            _draw(axes, panel(name))
             axes.set_title(title)
         figure.savefig(PICTURE, dpi=DPI, metadata={"Comment": stamp(), "Software": None})
