@@ -178,6 +178,5 @@ def resized(images: Array, size: int) -> Array:
     weights = (triangle / triangle.sum(0)).astype(images.dtype)
     # A new row is a sum of the few rows near it, where a product would multiply all the others by zero.
     near = np.argsort(weights == 0, axis=0, stable=True)[: np.count_nonzero(weights, axis=0).max()]
-    images = jax.lax.optimization_barrier(images)
     terms = (images[..., rows, :] * weights[rows, np.arange(size), None] for rows in near)
     return functools.reduce(jnp.add, terms) @ weights
