@@ -32,6 +32,7 @@ SLOW = [
     r"(shared_classes|under_vmap_and_scan)\[tiled",
     r"equal_sets_and_repeated_rows\[median-(imq|laplacian)",
     "scikit_learns_estimator_checks",
+    "those_of_pyts",
     "a_signal_while_preparing",
     "kill_9_then_the_same_command",
     "a_full_disk_is_named",

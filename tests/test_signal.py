@@ -1,14 +1,13 @@
 import jax
 import numpy as np
 import pytest
-from pyts.approximation import PiecewiseAggregateApproximation
-from pyts.image import GramianAngularField, RecurrencePlot
 
 from jaxfd import front_end, gadf, gadf_dft, gasf
 from jaxfd.signal.images import IMAGES, resized, segment_means
 from jaxfd.signal.noise import noisy_labels, with_noise
 
 RNG = np.random.default_rng(0)
+LENGTHS_AND_SIZES = [(512, 256), (500, 256), (37, 37)]
 
 
 def encoded(windows, name, size):
@@ -24,15 +23,34 @@ def test_worked_fields():
     np.testing.assert_allclose(segment_means(np.arange(10.0), 4), [0.5, 3, 5.5, 8])
 
 
-@pytest.mark.parametrize("name", IMAGES)
-@pytest.mark.parametrize(("length", "size"), [(512, 256), (500, 256), (37, 37)])
-def test_match_pyts_and_numpy(name, length, size):
+def by_definition(name, windows, size):
+    edges = np.arange(1, size) * windows.shape[1] // size
+    points = np.stack([segment.mean(1) for segment in np.split(windows, edges, axis=1)], 1)
+    if name == "rp":
+        return np.abs(points[:, :, None] - points[:, None])
+    angles = np.arccos(2 * (points - points.min(1, keepdims=True)) / np.ptp(points, 1, keepdims=True) - 1)
+    rows, columns = angles[:, :, None], angles[:, None]
+    return np.sin(rows - columns) if name == "gadf" else np.cos(rows + columns)
+
+
+@pytest.mark.parametrize(("length", "size"), LENGTHS_AND_SIZES)
+def test_the_definitions_are_those_of_pyts(length, size):
+    pytest.importorskip("pyts", reason="pyts comes with the benchmark extra")
+    from pyts.approximation import PiecewiseAggregateApproximation
+    from pyts.image import GramianAngularField, RecurrencePlot
+
     windows = np.random.default_rng(length).normal(size=(3, length))
-    if name.startswith("rp"):
-        points = PiecewiseAggregateApproximation(None, size, overlapping=False).transform(windows)
-        expected = RecurrencePlot().transform(points)
-    else:
-        expected = GramianAngularField(size, method=name[2]).transform(windows)
+    points = PiecewiseAggregateApproximation(None, size, overlapping=False).transform(windows)
+    expected = {name: GramianAngularField(size, method=name[2]).transform(windows) for name in ("gadf", "gasf")}
+    for name, images in (expected | {"rp": RecurrencePlot().transform(points)}).items():
+        np.testing.assert_allclose(by_definition(name, windows, size), images, atol=1e-6)
+
+
+@pytest.mark.parametrize("name", IMAGES)
+@pytest.mark.parametrize(("length", "size"), LENGTHS_AND_SIZES)
+def test_images_match_their_definitions(name, length, size):
+    windows = np.random.default_rng(length).normal(size=(3, length))
+    expected = by_definition(name.removesuffix("_dft"), windows, size)
     if name.endswith("_dft"):
         expected = np.log1p(np.abs(np.fft.fftshift(np.fft.fft2(expected), axes=(1, 2))))
     np.testing.assert_allclose(IMAGES[name](windows, size), expected, atol=2e-3 if name.endswith("_dft") else 1e-5)
