@@ -73,7 +73,7 @@ def test_the_pages_have_the_tables_and_the_figure_of_the_stored_rows():
     assert figure.stamp().encode() in figure.PICTURE.read_bytes(), again
 
 
-def test_the_figure_leaves_out_a_method_that_lacks_a_task(tmp_path):
+def test_a_method_that_lacks_a_task_has_no_mean_and_is_not_drawn(tmp_path):
     shutil.copytree(RESULTS, tmp_path, dirs_exist_ok=True)
     assert "jda" in figure.panel("mkdcan rivals", tmp_path)
     path = tmp_path / "mkdcan_jda" / "results.csv"
@@ -81,6 +81,9 @@ def test_the_figure_leaves_out_a_method_that_lacks_a_task(tmp_path):
     drawn = figure.panel("mkdcan rivals", tmp_path)
     assert "mkdcan" in drawn
     assert "jda" not in drawn
+    *_, means, differences, _ = tables.table(COMPARISONS["mkdcan rivals"], tmp_path).rows
+    assert means[1] == ""
+    assert differences[1].endswith("on 11 of 12 tasks")
 
 
 @pytest.mark.parametrize(

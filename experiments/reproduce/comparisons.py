@@ -28,13 +28,13 @@ class Contender(NamedTuple):
     def on(self, *tasks: str) -> Contender:
         return self._replace(scores={key: score for key, score in self.scores.items() if key[0] in tasks})
 
-    def covers(self, other: Contender) -> bool:
-        """If not, their means are over different tasks, and cannot stand side by side."""
-        return set(self.tasks) >= set(other.tasks)
-
     def accuracy(self) -> Estimate | None:
         means = list(seed_means(self.scores).values())
         return estimate(means if self.origin else means[:1])
+
+    def accuracy_beside(self, other: Contender) -> Estimate | None:
+        """On the other's tasks. None if one is missing, since a mean over easier or harder tasks would mislead."""
+        return self.on(*other.tasks).accuracy() if set(self.tasks) >= set(other.tasks) else None
 
     def less(self, other: Contender) -> Estimate | None:
         """Paired by seed, on the tasks that both have. If they share none, each is averaged over its own."""

@@ -23,7 +23,7 @@ def panel(name: str, results: Path = RESULTS) -> dict[str, Estimate]:
     """Lowest first. A method that lacks a task is left out, since its mean would be of easier or harder ones."""
     contenders = COMPARISONS[name].contenders(results)
     reference = contenders[COMPARISONS[name].reference]
-    found = {label: one.on(*reference.tasks).accuracy() for label, one in contenders.items() if one.covers(reference)}
+    found = {label: one.accuracy_beside(reference) for label, one in contenders.items()}
     scored = {label: accuracy for label, accuracy in found.items() if accuracy and label != "upper_bound"}
     return dict(sorted(scored.items(), key=lambda pair: pair[1].mean))
 

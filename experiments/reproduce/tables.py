@@ -12,12 +12,18 @@ from jaxfd.runs.scores import percent
 PAGE = RESULTS.parent.parent / "BENCHMARKS.md"
 
 
+def _difference(contender: Contender, reference: Contender) -> str:
+    shared = len(contender.on(*reference.tasks).tasks)
+    extent = f" on {shared} of {len(reference.tasks)} tasks" if 0 < shared < len(reference.tasks) else ""
+    return percent(contender.less(reference), "+") + extent
+
+
 def _cells(contender: Contender, reference: Contender, tasks: list[str]) -> list[str]:
     accuracy = contender.on(*reference.tasks).accuracy()
     return [
         *(percent(contender.on(task).accuracy()) for task in tasks),
-        percent(accuracy) if contender.covers(reference) else "",
-        "" if contender is reference else percent(contender.less(reference), "+"),
+        percent(contender.accuracy_beside(reference)),
+        "" if contender is reference else _difference(contender, reference),
         str(accuracy.seeds if accuracy else 0) if contender.origin else "",
     ]
 

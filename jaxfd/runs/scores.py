@@ -58,7 +58,7 @@ def estimate(values: Sequence[float]) -> Estimate | None:
 def percent(value: Estimate | None, sign: str = "") -> str:
     if value is None:
         return ""
-    return f"{100 * value.mean:{sign}.2f}" + ("" if value.margin is None else f" ± {100 * value.margin:.2f}")
+    return f"{100 * value.mean:{sign}z.2f}" + ("" if value.margin is None else f" ± {100 * value.margin:.2f}")
 
 
 def seed_means(scores: Mapping[tuple[str, Hashable], float | None]) -> dict[Hashable, float]:
