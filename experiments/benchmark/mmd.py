@@ -145,7 +145,7 @@ def numpy_test(x: np.ndarray, y: np.ndarray) -> float:
     norms = np.square(rows).sum(1)
     squared = norms[:, None] + norms - 2 * rows @ rows.T
     bandwidth = float(2 * rows.var(0, ddof=1).sum())
-    kernel = sum(np.exp(squared * (-1 / (bandwidth * 2.0**power))) for power in range(-2, 3))
+    kernel = np.asarray(sum(np.exp(squared * (-1 / (bandwidth * 2.0**power))) for power in range(-2, 3)))
     signs = np.repeat(np.array([1 / len(x), -1 / len(y)], np.float32), [len(x), len(y)])
     groupings = np.vstack([signs, np.random.default_rng(0).permuted(np.tile(signs, (PERMUTATIONS, 1)), axis=1)])
     statistics = ((groupings @ kernel) * groupings).sum(1)

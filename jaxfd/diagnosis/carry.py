@@ -34,7 +34,9 @@ class Carried(NamedTuple):
 
 
 def same_bearing(orders: np.ndarray, other: Sequence[float]) -> np.ndarray:
-    return (np.abs(np.log(orders / np.array(other))) <= TOLERANCE / 2).all(-1)
+    ratios = orders / np.array(other)
+    apart = np.abs(np.log(ratios))
+    return (apart <= TOLERANCE / 2).all(-1)
 
 
 def _shape(one: Survey) -> np.ndarray:

@@ -29,7 +29,7 @@ def standing_figure(standing: Standing) -> Figure:
 
 
 def draw_spectrum(axes: Any, spectrum: ArrayLike, order_hz: float, rpm: float, marks: dict[str, float]) -> None:
-    shaft_hz, top = rpm / 60, min(3.3 * max(marks.values(), default=6), SPECTRUM_ORDERS[-1])
+    shaft_hz, top = rpm / 60, min(3.3 * max(marks.values(), default=6), float(SPECTRUM_ORDERS[-1]))
     shown = (SPECTRUM_ORDERS > 0.2) & (top >= SPECTRUM_ORDERS)
     depths = np.array(spectrum)[shown]
     for colour, name, order in zip(MARKS, legible(list(marks))[0], marks.values(), strict=False):

@@ -22,7 +22,7 @@ class Classified(NamedTuple):
 
     def within(self, span: range) -> slice:
         """Those that are centred in a span, or else the nearest."""
-        first, last = np.searchsorted(self.starts + self.length // 2, [span.start, span.stop])
+        first, last = np.searchsorted(self.starts + self.length // 2, [span.start, span.stop]).tolist()
         return slice(first := min(first, len(self.starts) - 1), max(last, first + 1))
 
 

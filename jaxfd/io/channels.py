@@ -66,7 +66,9 @@ class Channel(NamedTuple):
             return bool(len(steps) and not steps.any() and (self.time_unit() or self.name.lower() in ("t", "time")))
         if self.says_time():
             return bool((steps >= 0).mean() > 0.9)
-        straight = np.abs(head - np.linspace(head[0], head[-1], len(head))).max() < 0.2 * (head[-1] - head[0])
+        first, last = float(head[0]), float(head[-1])
+        line = np.linspace(first, last, len(head))
+        straight = np.abs(head - line).max() < 0.2 * (last - first)
         return bool((steps >= 0).all() and straight)
 
 

@@ -137,9 +137,13 @@ def _scatter(name: str, start: int, places: np.ndarray, times: np.ndarray) -> fl
     before, after = np.r_[widths[0], widths[:-1]], np.r_[widths[1:], widths[-1]]
     allowed = np.maximum(0.75 * step + 1e-3 * step * size * (places[-1] / len(places)), 1.5 * np.maximum(before, after))
     allowed[[0, -1]] = 2 * allowed[[min(1, len(allowed) - 1), max(len(allowed) - 2, 0)]]
-    if (jumps := np.abs(middles[2:] - middles[:-2]) > allowed).any():
+    shifts = middles[2:] - middles[:-2]
+    jumps = np.abs(shifts) > allowed
+    if jumps.any():
         around = slice(first := max((int(jumps.argmax()) - 1) * size, 0), first + 4 * size)
-        sample = start + places[around][np.abs(np.diff(strays[around], prepend=strays[first])).argmax()]
+        moves = np.diff(strays[around], prepend=strays[first])
+        largest = int(np.abs(moves).argmax())
+        sample = start + places[around][largest]
         raise InputError(
             f"the times in {name} are not evenly spaced: samples are missing before sample {sample + 1:,.0f}"
         )

@@ -21,7 +21,9 @@ class Outputs(NamedTuple):
 
 
 def mean_entropy(probs: np.ndarray) -> float:
-    return float(-(probs * np.log(np.where(probs > 0, probs, 1))).sum(1).mean()) + 0.0  # which turns -0.0 into 0.0
+    logs = np.log(np.where(probs > 0, probs, 1))
+    entropies = -(probs * logs).sum(1)
+    return float(entropies.mean()) + 0.0  # which turns -0.0 into 0.0
 
 
 def soft_neighbourhood_density(probs: np.ndarray) -> float:

@@ -71,7 +71,9 @@ class Scorer:
         if not len(known := np.flatnonzero(self.labels >= 0)):
             return None
         some = known[evenly(len(known), CURVE_WINDOWS)]
-        return float(np.mean(trained.outputs(self.test[some])[0].argmax(1) == self.labels[some]))
+        probs, _ = trained.outputs(self.test[some])
+        right = probs.argmax(1) == self.labels[some]
+        return float(right.mean())
 
     def finish(self, record: RunRecord, trained: Trained) -> Finished:
         source, test = _outputs_of_each(trained, self.source, self.test)
@@ -88,7 +90,8 @@ class Scorer:
             **self.run.reference_arrays(),
         }
         if front_end.uses_rpm:
-            samples["reference_rows"] = np.concatenate([self.source[::2], self.test[kept[::2]]]).astype(np.float16)
+            halves: list[np.ndarray] = [self.source[::2], self.test[kept[::2]]]
+            samples["reference_rows"] = np.concatenate(halves).astype(np.float16)
         counts = scores.confusion(self.labels, test.probs.argmax(1), self.classes)
         label_free = self._label_free(trained, source, test)
         accuracy, macro_f1 = scores.accuracy(counts), scores.macro_f1(counts)

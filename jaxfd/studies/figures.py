@@ -59,7 +59,8 @@ def confusions(results: Sequence[RunRecord]) -> Drawn:
     for axes, runs in zip(panels, groups, strict=True):
         counts, (classes, key) = np.sum([np.array(run.confusion) for run in runs], axis=0), legible(runs[0].classes)
         keys[key] = None
-        shares = 100 * counts / np.maximum(counts.sum(1, keepdims=True), 1)
+        totals = counts.sum(1, keepdims=True).clip(1)
+        shares = 100 * counts / totals
         axes.imshow(shares, cmap="Blues", vmin=0, vmax=100)
         for (true, predicted), share in np.ndenumerate(shares):
             if share >= 0.5 and len(classes) <= 16:

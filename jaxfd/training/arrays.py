@@ -47,7 +47,8 @@ class Runs:
     @property
     def diverged(self) -> np.ndarray:
         """`[seeds]`: whether a run's loss stopped being finite. Its probabilities are then NaN."""
-        return np.asarray(~np.isfinite(list(self.losses.values())).all((0, 2)))
+        losses = np.stack(list(self.losses.values()))
+        return np.asarray(~np.isfinite(losses).all((0, 2)))
 
     def probabilities(self, rows: ArrayLike | Windows) -> np.ndarray:
         """`[seeds, rows, classes]`."""
