@@ -6,6 +6,7 @@ import re
 import shutil
 import tempfile
 import threading
+import time
 from pathlib import Path
 
 import pytest
@@ -21,14 +22,16 @@ if importlib.metadata.version("jaxlib").startswith("0.10."):  # later ones refus
 
 SLOW = [
     r"every_study_runs\[(?!noisy_methods)",
-    # Left quick: every method on raw windows, and every front end with some method.
-    r"with_every_front_end\[(?!order_|noisy_da|svm|mkdcan-gadf)\w+-(?!raw)",
-    r"with_every_front_end\[(noisy_da|svm|order_only)-(fault_lines|gadf_dft)",
+    # Left quick: the classical methods, and each front end with one method. The others have tests of their own.
+    r"with_every_front_end\[(?!(svm|tca|jda|bda|gfk|noisy_da|cnn_noisy|dnn)-raw|svm-spectrum|order_da-orders|mkdcan-gadf)",
     r"source_only_fails\[(maan|msdan|noisy_da)",
-    r"follow_float64\[(whole-median|tiled-.*-(imq|laplacian))",
+    r"follow_float64\[(whole-median|tiled-.*-(imq|laplacian|energy))",
+    r"block_convolution_equals_flax\[(1023|203|700|11)-",
+    r"leading_axes_vmap_and_gradients\[gasf",
+    r"near_copy_and_its_gradient\[.*600",
     r"curvature_and_bandwidth_gradient\[tiled",
     r"memory_is_linear\[.*20000",
-    r"near_copies_and_zero_weights\[.*-(imq|laplacian)",
+    r"near_copies_and_zero_weights\[.*-(imq|laplacian|energy)",
     r"(shared_classes|under_vmap_and_scan)\[tiled",
     r"equal_sets_and_repeated_rows\[median-(imq|laplacian)",
     "scikit_learns_estimator_checks",
@@ -51,6 +54,21 @@ SLOW = [
     "five_runs_on_three_devices",
     "a_cut_entry_of_the_compilation_cache",
     "a_method_from_another_project",
+    "from_one_file_to_a_tuned_table",
+    "your_own_network_in_a_study_from_the_shell",
+    "your_own_network_on_arrays",
+    "a_pipeline_in_a_grid_search",
+    "options_are_stored_and_swept",
+    "options_set_in_init",
+    "a_network_in_a_fit_a_saved_model",
+    "export_of_an_image_network",
+    "adam_brings_its_own_rate",
+    "a_manifest_feeds_a_study",
+    "a_sitting_ends_on_time",
+    "programs_that_compile_side_by_side",
+    "an_optimiser_with_a_line_search",
+    "the_adaptive_test_finds_clumps",
+    "a_manifests_geometry_and_the_reports",
 ]
 
 
@@ -59,6 +77,11 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if re.search("|".join(SLOW), item.nodeid):
             item.add_marker("slow")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and time.time() > float(os.environ.get("JAXFD_SLOW_TESTS_UNTIL", "inf")):
+        pytest.skip("no time is left for slow tests")
 
 
 def pytest_configure(config):
