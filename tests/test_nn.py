@@ -157,6 +157,12 @@ def test_a_pretrained_norm_starts_at_unit_scale_and_keeps_its_thresholds(tmp_pat
     np.testing.assert_allclose(norm["bias"] / norm["scale"], tensors["bn1.bias"] / tensors["bn1.weight"], rtol=1e-5)
 
 
+def test_a_hub_is_asked_once_so_that_all_runs_get_the_same_weights(monkeypatch):
+    revisions = iter(["first", "second"])
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *names: next(revisions))
+    assert [pretrained.weights_file("made/up").name for _ in range(2)] == ["first", "first"]
+
+
 def test_wrong_pretrained_files_are_refused(tmp_path):
     save_file({"conv1.weight": normal(8, 3, 7, 7)}, tmp_path / "small.safetensors")
     (tmp_path / "page.safetensors").write_text("<html>")

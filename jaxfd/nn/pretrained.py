@@ -19,6 +19,12 @@ def weights_file(source: str) -> Path:
         return Path(source)
     if source.endswith(".safetensors") or source.count("/") != 1 or source.startswith((".", "/")):
         raise InputError(f"`pretrained` {source} is neither a file nor a model name such as timm/resnet18.a1_in1k")
+    return _downloaded(source)
+
+
+@functools.cache
+def _downloaded(source: str) -> Path:
+    """Asked for once, so that a study's later runs need no network, and start from the weights that were hashed."""
     from huggingface_hub import hf_hub_download
 
     try:
