@@ -14,6 +14,8 @@ from jaxfd.nn.fast import conv2d
 from jaxfd.nn.fast.cnn import FastCNN
 from jaxfd.nn.norm import DomainNorm
 from jaxfd.nn.resnet import ResNet18
+from jaxfd.runs import batch
+from jaxfd.training.trainer import State
 
 
 def normal(*shape):
@@ -155,6 +157,17 @@ def test_a_pretrained_norm_starts_at_unit_scale_and_keeps_its_thresholds(tmp_pat
     norm = pretrained.with_unit_norms(pretrained.trunk_variables(tmp_path / "resnet"))["params"]["stem"]["norm"]
     assert np.square(norm["scale"]).mean() == pytest.approx(1)
     np.testing.assert_allclose(norm["bias"] / norm["scale"], tensors["bn1.bias"] / tensors["bn1.weight"], rtol=1e-5)
+
+
+def test_the_early_stages_start_from_the_file_and_the_rest_as_from_scratch(tmp_path):
+    save_file(made_up_resnet(), tmp_path / "resnet")
+    layers = pretrained.first_layers(str(tmp_path / "resnet"))
+    scratch = dict.fromkeys(["stem", "block0_1", "block1_1", "block2_0", "block3_1"], "random")
+    state = State(**dict.fromkeys(State._fields))
+    state = state._replace(params={"network": {"trunk": scratch}}, collections={"batch_stats": {"trunk": scratch}})
+    started = batch._with_trunk(state, layers)
+    for trunk in (started.params["network"]["trunk"], started.collections["batch_stats"]["trunk"]):
+        assert [name for name in scratch if trunk[name] == "random"] == ["block2_0", "block3_1"]
 
 
 def test_a_hub_is_asked_once_so_that_all_runs_get_the_same_weights(monkeypatch):

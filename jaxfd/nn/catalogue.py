@@ -19,7 +19,7 @@ from jaxfd.nn.fast.cnn import FastCNN
 from jaxfd.nn.fast.patches import PATCHES
 from jaxfd.nn.network import Network
 from jaxfd.nn.options import CNNOptions, ConvolutionOptions, DenseOptions, NetworkOptions, ResNetOptions
-from jaxfd.nn.pretrained import trunk_variables, weights_file, weights_hash, with_unit_norms
+from jaxfd.nn.pretrained import first_layers, weights_hash
 from jaxfd.options import built
 
 LARGEST_PRODUCT_IMAGE = 64  # on a GPU, in pixels; larger images go to cuDNN
@@ -41,7 +41,7 @@ class Architecture(NetworkOptions):
         """Refuse rows that it cannot take."""
 
     def first_trunk(self) -> dict[str, Any] | None:
-        """The variables that the trunk starts from, if they are not random."""
+        """The variables of those layers of the trunk that do not start at random."""
         return None
 
     def hashes(self) -> dict[str, str]:
@@ -96,7 +96,7 @@ class ResNet(ResNetOptions, Architecture):
         }
 
     def first_trunk(self) -> dict[str, Any] | None:
-        return with_unit_norms(trunk_variables(weights_file(self.pretrained))) if self.pretrained else None
+        return first_layers(self.pretrained) if self.pretrained else None
 
     def hashes(self) -> dict[str, str]:
         return {"pretrained": weights_hash(self.pretrained)} if self.pretrained else {}

@@ -35,5 +35,5 @@ class CNNOptions(ConvolutionOptions, DenseOptions):
 @dataclasses.dataclass(frozen=True)
 class ResNetOptions(ConvolutionOptions):
     pretrained: str = option(
-        "", "start resnet18 from a safetensors file or a Hugging Face model, such as timm/resnet18.a1_in1k"
+        "", "start resnet18's first half from a safetensors file or a Hugging Face model, such as timm/resnet18.a1_in1k"
     )

@@ -12,6 +12,8 @@ from jaxfd.files import file_digest
 from jaxfd.nn.norm import EPSILON
 from jaxfd.nn.resnet import STAGE_CHANNELS
 
+EARLY_STAGES = ("stem", "block0", "block1")
+
 
 def weights_file(source: str) -> Path:
     """`source` itself if it is a file, and otherwise the weights of that Hugging Face model."""
@@ -97,7 +99,14 @@ def with_unit_norms(variables: dict[str, Any]) -> dict[str, Any]:
     return traverse_util.unflatten_dict(flat, sep="/")
 
 
+def first_layers(source: str) -> dict[str, Any]:
+    """What a run starts from. The later stages look for things in photographs, and are better learnt anew."""
+    variables = with_unit_norms(trunk_variables(weights_file(source)))
+    early = [name for name in variables["params"] if name.startswith(EARLY_STAGES)]
+    return {kind: {name: layers[name] for name in early} for kind, layers in variables.items()}
+
+
 @functools.cache
 def weights_hash(source: str) -> str:
-    """Runs that took the file's weights at their own scale have its bare digest, and so never share a table."""
-    return f"{file_digest(weights_file(source))[:16]} at unit scale"
+    """Runs that took all of the file's weights, as they were, have its bare digest, and so never share a table."""
+    return f"{file_digest(weights_file(source))[:16]}, early layers"

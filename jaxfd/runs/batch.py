@@ -48,9 +48,11 @@ def _first_states(program: Program, runs: Lanes, data: Lanes, record: RunRecord)
     return [_with_trunk(state, *program.placed([trunk])) for state in states]
 
 
-def _with_trunk(state: State, trunk: dict[str, Any]) -> State:
-    params = state.params | {"network": state.params["network"] | {"trunk": trunk["params"]}}
-    statistics = state.collections["batch_stats"] | {"trunk": trunk["batch_stats"]}
+def _with_trunk(state: State, layers: dict[str, Any]) -> State:
+    """The layers that are not given keep their random start."""
+    network, statistics = state.params["network"], state.collections["batch_stats"]
+    params = state.params | {"network": network | {"trunk": network["trunk"] | layers["params"]}}
+    statistics = statistics | {"trunk": statistics["trunk"] | layers["batch_stats"]}
     return state._replace(params=params, collections={"batch_stats": statistics})
 
 

@@ -121,6 +121,6 @@ class Compatibility:
             if name.startswith("network "):
                 return f"runs of the {name} with other code or options, or from another version of Python"
             if name == "pretrained":
-                return "runs from other `pretrained` weights, or from before those were rescaled"
+                return "runs from other `pretrained` weights, or from a jaxfd that took them otherwise"
             return f"runs on other raw data ({earlier.dataset} {name} has changed)"
         return None
