@@ -22,7 +22,7 @@ if importlib.metadata.version("jaxlib").startswith("0.10."):  # later ones refus
 
 SLOW = [
     r"every_study_runs\[(?!noisy_methods)",
-    # Left quick: the classical methods, and each front end with one method. The others have tests of their own.
+    # Left quick: the cheap methods on raw windows, and one method for the spectrum, the orders and the images.
     r"with_every_front_end\[(?!(svm|tca|jda|bda|gfk|noisy_da|cnn_noisy|dnn)-raw|svm-spectrum|order_da-orders|mkdcan-gadf)",
     r"source_only_fails\[(maan|msdan|noisy_da)",
     r"follow_float64\[(whole-median|tiled-.*-(imq|laplacian|energy))",

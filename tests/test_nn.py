@@ -170,6 +170,13 @@ def test_the_early_stages_start_from_the_file_and_the_rest_as_from_scratch(tmp_p
         assert [name for name in scratch if trunk[name] == "random"] == ["block2_0", "block3_1"]
 
 
+def test_weights_replaced_under_the_same_name_are_noticed(tmp_path):
+    (path := tmp_path / "resnet").write_text("old")
+    before = pretrained.weights_hash(str(path))
+    path.write_text("new")
+    assert pretrained.weights_hash(str(path)) != before
+
+
 def test_a_hub_is_asked_once_so_that_all_runs_get_the_same_weights(monkeypatch):
     revisions = iter(["first", "second"])
     monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *names: next(revisions))

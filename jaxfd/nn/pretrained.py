@@ -106,7 +106,6 @@ def first_layers(source: str) -> dict[str, Any]:
     return {kind: {name: layers[name] for name in early} for kind, layers in variables.items()}
 
 
-@functools.cache
 def weights_hash(source: str) -> str:
     """Runs that took all of the file's weights, as they were, have its bare digest, and so never share a table."""
     return f"{file_digest(weights_file(source))[:16]}, early layers"
